@@ -1,0 +1,1 @@
+"""What a workload is: frozen, validated data that names no framework."""

@@ -1,0 +1,49 @@
+"""Reading workloads from TOML: the built-in ones by name, a user's own by path."""
+
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+from figbench.errors import BadInput, unknown
+from figbench.spec.explain import explain
+from figbench.spec.workload import Workload
+
+BUILT_IN = ("figtab1", "figtab2", "figtab3", "cifar1", "cifar2", "catsdogs1", "catsdogs2")
+MAX_FILE_BYTES = 100_000
+
+
+def locate(name_or_path: str) -> Path:
+    if name_or_path in BUILT_IN:
+        return Path(__file__).parent / "workloads" / f"{name_or_path}.toml"
+    path = Path(name_or_path)
+    if path.is_file():
+        return path
+    if path.suffix or len(path.parts) > 1:
+        raise BadInput(f"{path}: no such workload file")
+    raise BadInput(f"{unknown('workload', name_or_path, BUILT_IN)} A .toml file works too.")
+
+
+def load(name_or_path: str, batch: int | None = None) -> Workload:
+    """The workload, at another batch size than its own if one is given."""
+    path = locate(name_or_path)
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise BadInput(f"{path}: expected a workload file of at most {MAX_FILE_BYTES:,} bytes")
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: expected UTF-8 text; save the file as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{path}: not valid TOML: {error}") from None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    try:
+        workload = msgspec.convert(document, Workload)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{path}: {explain(error, document)}") from None
+    resized = document | {"batch": batch or workload.batch}
+    try:
+        return msgspec.convert(resized, Workload)
+    except msgspec.ValidationError as error:
+        problem = explain(error, resized)
+        raise BadInput(f"{workload.name} at batch {batch}: {problem}") from None
