@@ -1,0 +1,1 @@
+"""The proof that a backend's timed step does the spec's maths."""

@@ -1,0 +1,33 @@
+"""How far correct code may be from the reference. `docs/check.md` has the measurements."""
+
+from dataclasses import dataclass
+
+from figbench.backend.interface import Platform, Precision
+from figbench.reference.kinks import CloseCalls
+
+
+@dataclass(frozen=True)
+class Bounds:
+    loss: float
+    gradient: float
+    """For rounding alone. Each tensor is also allowed what its close calls could do."""
+    close_calls: CloseCalls
+    sequence: float
+
+
+# A card's convolutions may use Winograd or FFT forms, which round more and break exact ties, and
+# may add with atomics, so that one step run twice gives different last bits.
+BOUNDS: dict[tuple[Platform, Precision], Bounds] = {
+    ("cpu", "fp32"): Bounds(1e-5, 1e-4, CloseCalls(1e-5), sequence=1e-2),
+    ("cuda", "fp32"): Bounds(1e-4, 1e-3, CloseCalls(1e-4, exact=True), sequence=0.1),
+    ("cuda", "tf32"): Bounds(2e-2, 3e-2, CloseCalls(5e-3, exact=True), sequence=0.2),
+}
+
+CLOSE_CALL_FACTOR = 2
+SMALL_TENSOR_SHARE = 0.02
+"""A gradient whose terms nearly cancel is judged against this share of the whole gradient."""
+
+# Optimizers work in float32 at every precision, so their formulas have one bound.
+UPDATE = 1e-3
+ROUNDING = 2**-21
+"""A few float32 roundings, relative to the value that is stored."""

@@ -1,0 +1,85 @@
+"""Holding a backend's evidence against the reference's expectations."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import Struct
+
+from figbench.check.bounds import CLOSE_CALL_FACTOR, SMALL_TENSOR_SHARE, UPDATE, Bounds
+from figbench.check.evidence import Evidence, StepEvidence
+from figbench.check.expectation import Expectation
+from figbench.spec.workload import Workload
+
+
+class Finding(Struct, frozen=True):
+    """One comparison with the reference. The error is null if it was not a finite number."""
+
+    what: str
+    error: float | None
+    bound: float
+
+    @property
+    def share_of_bound(self) -> float:
+        return math.inf if self.error is None else self.error / self.bound
+
+    @property
+    def passed(self) -> bool:
+        return self.share_of_bound <= 1
+
+    def __str__(self) -> str:
+        if self.error is None:
+            return f"{self.what} is not a finite number"
+        return f"{self.what} is off by {self.error:.2g}, where {self.bound:.2g} is allowed"
+
+
+def finding(what: str, error: float, bound: float) -> Finding:
+    return Finding(what, float(error) if math.isfinite(error) else None, float(bound))
+
+
+def worst(findings: Iterable[Finding]) -> Finding:
+    return max(findings, key=lambda found: found.share_of_bound)
+
+
+def judge(
+    workload: Workload, evidence: Evidence, expected: list[Expectation], bounds: Bounds
+) -> list[Finding]:
+    findings = []
+    for step, expectation in zip(evidence.steps, expected, strict=True):
+        findings += judge_step(workload, step, expectation, bounds)
+    if evidence.sequence_error is not None:
+        findings.append(finding("a run of two steps", evidence.sequence_error, bounds.sequence))
+    return findings
+
+
+def judge_step(
+    workload: Workload, step: StepEvidence, expected: Expectation, bounds: Bounds
+) -> list[Finding]:
+    """The loss, the step count, the worst tensor's gradient and the worst tensor's update."""
+    prefix = f"{expected.name}: the"
+    whole = math.hypot(*(np.linalg.norm(gradient) for gradient in expected.gradients))
+    if whole == 0:
+        return [Finding(f"{prefix} gradient is all zero and proves nothing: its error", None, 1)]
+
+    names = [
+        f"layer {number} ({node.layer.kind}) {parameter.name}"
+        for number, node in enumerate(workload.nodes, start=1)
+        for parameter in node.parameters
+    ]
+    gradients, updates = [], []
+    for name, tensor, gradient, leeway in zip(
+        names, step.tensors, expected.gradients, expected.leeways, strict=True
+    ):
+        size = max(float(np.linalg.norm(gradient)), SMALL_TENSOR_SHARE * whole)
+        error = float(np.linalg.norm(tensor.gradient - gradient)) / size
+        bound = bounds.gradient + (CLOSE_CALL_FACTOR * leeway + tensor.rounding) / size
+        gradients.append(finding(f"{prefix} gradient of {name}", error, bound))
+        updates.append(finding(f"{prefix} update of {name}", tensor.update_error, UPDATE))
+    # A loss near zero is a difference of larger numbers, so its error is taken as absolute.
+    loss_error = abs(step.loss - expected.loss) / max(expected.loss, 1)
+    return [
+        finding(f"{prefix} loss", loss_error, bounds.loss),
+        finding(f"{prefix} optimizer's step count", abs(step.steps_counted - 1), 0.5),
+        worst(gradients),
+        worst(updates),
+    ]
