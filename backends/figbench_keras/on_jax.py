@@ -1,0 +1,55 @@
+"""What is particular to Keras on JAX."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import keras
+
+from figbench.backend.interface import Setup
+from figbench_jax import device
+from figbench_keras.model import KerasTrainer, Network
+
+
+class JaxNetwork(Network):
+    def train_step(self, state: Any, group: Any) -> Any:
+        one_step = super().train_step
+        if len(group[-1]) == 1:
+            return one_step(state, jax.tree.map(lambda array: array[0], group))
+
+        def unless_idle(state: Any, step: Any) -> Any:
+            logs, (params, _, *others) = one_step(state, step)
+            old_params, resident, *old_others = state
+            # A select fuses into the update, where a `cond` would ask the host at every step.
+            choose = partial(jnp.where, step[-1][0] > 0)
+            params, others = jax.tree.map(choose, (params, others), (old_params, old_others))
+            return (params, resident, *others), logs
+
+        state, logs = jax.lax.scan(unless_idle, state, group)
+        return jax.tree.map(lambda values: values[-1], logs), state
+
+
+class JaxTrainer(KerasTrainer):
+    def __init__(self, setup: Setup) -> None:
+        device.prepare(setup.platform, setup.precision)
+        model = JaxNetwork(setup, fuse=lambda function: function)
+        super().__init__(setup, model, jit_compile=True, how="xla-step")
+
+    def feed(self, groups: list[Any]) -> Any:
+        return _Groups(jax.block_until_ready(jax.device_put(groups)))
+
+    def allocator_peak_bytes(self) -> int | None:
+        return device.allocator_peak_bytes()
+
+
+class _Groups(keras.utils.PyDataset):
+    def __init__(self, groups: list[Any]) -> None:
+        super().__init__()
+        self._groups = groups
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def __getitem__(self, index: int) -> Any:
+        return self._groups[index]

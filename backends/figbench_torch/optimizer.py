@@ -1,0 +1,91 @@
+"""PyTorch's fused optimizers, arranged to follow the spec's formulas."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+from figbench.plan.state import State
+from figbench.portable import Array
+from figbench.spec.optimizers import MAX_NORM_EPSILON, Adam
+from figbench.spec.workload import Workload
+from figbench_torch.layers import fused, keras_view
+
+
+class Optimizer:
+    """All state is made here and then changed in place, since a CUDA graph holds its addresses."""
+
+    def __init__(self, workload: Workload, parameters: Iterable[nn.Parameter]) -> None:
+        self._settings = settings = workload.optimizer
+        self._params = params = list(parameters)
+        self._limits = [parameter.max_norm for parameter in workload.parameters]
+        device = params[0].device
+        self._slots = [[torch.zeros_like(p) for p in params] for _ in range(settings.slots)]
+        self._optimizer: torch.optim.Optimizer
+        if isinstance(settings, Adam):
+            betas = (settings.beta1, settings.beta2)
+            self._optimizer = torch.optim.Adam(
+                params,
+                settings.rate,
+                betas,
+                settings.epsilon,
+                fused=True,
+                capturable=params[0].is_cuda,
+            )
+            self._counters = [torch.zeros((), device=device) for _ in params]
+            self._slot_sign = 1
+            state = {
+                "step": self._counters,
+                "exp_avg": self._slots[0],
+                "exp_avg_sq": self._slots[1],
+            }
+        else:
+            # The spec has the rate inside the velocity, so `step` scales the gradient instead.
+            # PyTorch subtracts its buffer where the spec adds the velocity.
+            self._optimizer = torch.optim.SGD(params, 1.0, settings.momentum, fused=True)
+            self._counters = [torch.zeros((), dtype=torch.int64, device=device)]
+            self._slot_sign = -1
+            state = {"momentum_buffer": slot for slot in self._slots}
+        for name, tensors in state.items():
+            for param, tensor in zip(params, tensors, strict=True):
+                self._optimizer.state[param][name] = tensor
+
+    def step(self, loss: Tensor) -> None:
+        if isinstance(self._settings, Adam):
+            loss.backward()
+        else:
+            loss.backward(self._settings.rate_at(self._counters[0]))
+            self._counters[0] += 1
+        self._optimizer.step()
+        self._optimizer.zero_grad()
+        for param, limit in zip(self._params, self._limits, strict=True):
+            if limit is not None:
+                _constrain(keras_view(param.detach()), limit)
+
+    @torch.no_grad()
+    def load(self, state: State) -> None:
+        for tensors, arrays in zip(
+            (self._params, *self._slots), (state.params, *state.slots), strict=True
+        ):
+            for tensor, array in zip(tensors, arrays, strict=True):
+                keras_view(tensor).copy_(torch.from_numpy(array))
+        if self._slot_sign < 0:
+            for slot in self._slots:
+                for tensor in slot:
+                    tensor.neg_()
+        for counter in self._counters:
+            counter.fill_(state.steps_taken)
+
+    def read(self) -> State:
+        slots = [[_to_host(tensor, self._slot_sign) for tensor in slot] for slot in self._slots]
+        return State([_to_host(param, 1) for param in self._params], slots, int(self._counters[0]))
+
+
+@fused
+def _constrain(kernel: Tensor, limit: float) -> None:
+    norm = kernel.square().sum(0).sqrt()
+    kernel.mul_(norm.clamp(max=limit) / (MAX_NORM_EPSILON + norm))
+
+
+def _to_host(tensor: Tensor, sign: int) -> Array:
+    return (keras_view(tensor.detach()).cpu() * sign).contiguous().numpy()

@@ -1,0 +1,94 @@
+"""The training step, and the loop that repeats it."""
+
+from collections.abc import Callable
+
+import torch
+
+from figbench.backend.interface import Setup
+from figbench.backend.rewrite import rewritten
+from figbench.plan.schedule import Schedule, epoch_schedule
+from figbench.plan.state import State, initial_state
+from figbench.portable import Array
+from figbench_torch.device import capture, prepare
+from figbench_torch.layers import Dropout, fused
+from figbench_torch.network import Network
+from figbench_torch.optimizer import Optimizer
+
+
+class Step:
+    """Each call trains on the next row of `schedule`. It reads nothing from the host and changes
+    no shape or address, so it can be captured once and replayed."""
+
+    def __init__(self, setup: Setup, device: torch.device, compile_whole: bool) -> None:
+        nodes, self.rewrites = rewritten(setup.workload)
+        with device:
+            self.network = Network(setup.workload, nodes, setup.dataset)
+            # Any epoch will do: it gives the buffers their shapes, and valid rows to warm up on.
+            epoch = epoch_schedule(setup.workload, setup.dataset.labels, seed=0, epoch=0)
+            self.schedule = Schedule(*map(torch.as_tensor, epoch))
+            self.position = torch.zeros(1, dtype=torch.int64)
+            self.loss_sum = torch.zeros(())
+        self.optimizer = Optimizer(setup.workload, self.network.parameters())
+        self._loss = fused(self._next_loss) if compile_whole else self._next_loss
+
+    def __call__(self) -> None:
+        loss = self._loss()
+        self.optimizer.step(loss)
+        self.loss_sum += loss.detach()
+        self.position += 1
+
+    def _next_loss(self) -> torch.Tensor:
+        row = Schedule(*(array.index_select(0, self.position)[0] for array in self.schedule))
+        loss: torch.Tensor = self.network(row)
+        return loss
+
+
+class TorchTrainer:
+    def __init__(self, setup: Setup) -> None:
+        self._workload = setup.workload
+        self._device = prepare(setup.platform, setup.precision)
+        self._on_card = setup.platform == "cuda"
+        # Inductor's CPU code for max-pooling is slower than the eager operator.
+        self._step = step = Step(setup, self._device, compile_whole=self._on_card)
+        self._take_step: Callable[[], None] = step
+        if self._on_card:
+            self.load(initial_state(setup.workload, seed=0))
+            self._take_step = capture(step, rewind=step.position.zero_)
+        how = ("compiled-loss", "cuda-graph") if self._on_card else ("compiled-elementwise",)
+        self.choices: tuple[str, ...] = (*step.rewrites, *how)
+        self._stance = "default"
+
+    def load(self, state: State) -> None:
+        self._step.optimizer.load(state)
+
+    def read(self) -> State:
+        return self._step.optimizer.read()
+
+    def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
+        step = self._step
+        for buffer, array in zip(step.schedule, schedule, strict=True):
+            buffer[: schedule.steps].copy_(torch.from_numpy(array))
+        step.position.zero_()
+        step.loss_sum.zero_()
+        torch.get_device_module(self._device).synchronize()
+        with torch.compiler.set_stance(self._stance):
+            ready()
+            for _ in range(schedule.steps):
+                self._take_step()
+        self._stance = "fail_on_recompile"
+        return step.loss_sum.item() / schedule.steps  # the last thing queued, so this waits for all
+
+    @torch.no_grad()
+    def inputs(self, step: Schedule) -> tuple[Array, list[Array]]:
+        row = Schedule(*(torch.as_tensor(array, device=self._device) for array in step))
+        network = self._step.network
+        x = network.batch(row.indices, row.warps)
+        dropouts = [layer for layer in network.layers if isinstance(layer, Dropout)]
+        masks = [
+            dropout(x.new_ones(len(x), *node.input_shape), row.keys) != 0
+            for dropout, node in zip(dropouts, self._workload.dropouts, strict=True)
+        ]
+        return x.cpu().numpy(), [mask.cpu().numpy() for mask in masks]
+
+    def allocator_peak_bytes(self) -> int | None:
+        return torch.cuda.max_memory_allocated() if self._on_card else None
