@@ -1,0 +1,3 @@
+from figbench.cli.app import main
+
+main()

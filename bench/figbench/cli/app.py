@@ -1,0 +1,166 @@
+"""The commands and their options. Each imports its work when called, so that --help is quick."""
+
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from figbench import __version__
+from figbench.errors import Exit, FigbenchError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+class Mode(StrEnum):
+    tuned = "tuned"
+
+
+class Precision(StrEnum):
+    fp32 = "fp32"
+    tf32 = "tf32"
+
+
+BACKENDS = "torch, jax, keras or keras-jax"
+WORKLOADS = "A name from `figbench list`, or a TOML file."
+PRECISIONS = "Default: tf32 on a card that has it, else fp32."
+DEFAULT_TIMEOUT = 1800
+
+Device = Annotated[
+    str | None,
+    typer.Option(
+        metavar="cpu|cuda:N", help="Default: the first card, or the CPU if there is none."
+    ),
+]
+Batch = Annotated[int | None, typer.Option(min=1, help="Default: the workload's own batch size.")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**32 - 1, help="Of weights, order, augmentation and dropout.")
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"figbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def figbench(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Time the training of seven CNNs in PyTorch, JAX and Keras, and prove the maths."""
+
+
+@app.command(epilog="Example: figbench run --backend jax --device cuda:0")
+def run(
+    backend: Annotated[
+        list[str], typer.Option(metavar="NAME", help=f"{BACKENDS}; or all installed. Repeatable.")
+    ],
+    device: Device = None,
+    workload: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME|FILE", help=f"{WORKLOADS} Repeatable. Default: all seven."),
+    ] = None,
+    mode: Annotated[
+        list[Mode] | None, typer.Option(help="The framework's fastest form of the maths.")
+    ] = None,
+    precision: Annotated[
+        list[Precision] | None, typer.Option(case_sensitive=False, help=f"Repeatable. {PRECISIONS}")
+    ] = None,
+    batch: Batch = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="Time this many epochs.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, help="Cut each timed epoch to this many batches.")
+    ] = None,
+    repeats: Annotated[int, typer.Option(min=1, max=1000, help="Fresh processes a result.")] = 3,
+    seed: Seed = 0,
+    timeout: Annotated[
+        int, typer.Option(min=1, help="Seconds allowed to compile, to check, and for each epoch.")
+    ] = DEFAULT_TIMEOUT,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE.json|FOLDER", help="In a folder, the report gets a new name."),
+    ] = Path("figbench-results"),
+    force: Force = False,
+) -> None:
+    """Train, check and time workloads; print a table and write a report."""
+    from figbench.cli.run import build_request, run_and_report
+
+    request = build_request(
+        backend, device, workload, precision, batch, epochs, steps, repeats, seed, timeout
+    )
+    raise typer.Exit(run_and_report(request, out, force))
+
+
+@app.command(
+    epilog="Example: figbench trace --backend torch --workload cifar1 --steps 3 --out t.h5"
+)
+def trace(
+    backend: Annotated[str, typer.Option(metavar="NAME", help=f"{BACKENDS}.")],
+    workload: Annotated[str, typer.Option(metavar="NAME|FILE", help=WORKLOADS)],
+    steps: Annotated[int, typer.Option(min=1, help="How many steps to record.")],
+    out: Annotated[Path, typer.Option(metavar="FILE.h5", help="The HDF5 file to write.")],
+    device: Device = None,
+    precision: Annotated[
+        Precision | None, typer.Option(case_sensitive=False, help=PRECISIONS)
+    ] = None,
+    batch: Batch = None,
+    seed: Seed = 0,
+    force: Force = False,
+) -> None:
+    """Record the inputs, masks, loss and parameters of a backend's first steps."""
+    from figbench.cli.trace import record
+
+    record(backend, workload, device, precision, batch, seed, steps, out, force, DEFAULT_TIMEOUT)
+
+
+@app.command("list", epilog="Example: figbench list")
+def list_() -> None:
+    """List the built-in workloads and the backends."""
+    from figbench.cli.catalogue import print_catalogue
+
+    print_catalogue()
+
+
+@app.command(epilog="Example: figbench show figtab3 --toml > mine.toml")
+def show(
+    workload: Annotated[str, typer.Argument(metavar="NAME|FILE", help=WORKLOADS)],
+    batch: Batch = None,
+    toml: Annotated[bool, typer.Option("--toml", help="Print its file, to copy and edit.")] = False,
+) -> None:
+    """Show a workload's layers, shapes, parameters, FLOPs and bytes."""
+    from figbench.cli.catalogue import print_source, print_workload
+
+    if toml:
+        print_source(workload)
+    else:
+        print_workload(workload, batch)
+
+
+@app.command(epilog="Example: figbench schema > report.schema.json")
+def schema() -> None:
+    """Print the JSON Schema of a report."""
+    import json
+
+    from figbench.report.format import json_schema
+
+    print(json.dumps(json_schema(), indent=2))
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="figbench")
+    except (FigbenchError, OSError) as error:
+        print(f"figbench: {error}", file=sys.stderr)
+        sys.exit(error.exit_status if isinstance(error, FigbenchError) else Exit.UNAVAILABLE)

@@ -1,0 +1,40 @@
+"""How tables, numbers and devices are written."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from figbench.report.format import Device
+
+
+def console(stderr: bool = False) -> Console:
+    """Prints users' names and frameworks' messages as they are, never as markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], left: int) -> None:
+    """The first `left` columns are text, the others numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, column in enumerate(columns):
+        table.add_column(column, justify="left" if index < left else "right")
+    for row in rows:
+        table.add_row(*row)
+    # Wider than any table: a narrow terminal may wrap a line, but no digit is ever cut off.
+    output = console()
+    output.size = (10_000, output.height)
+    output.print(table)
+
+
+def figure(value: float) -> str:
+    """At least three significant digits, and no exponent."""
+    decimals = max(0, 2 - math.floor(math.log10(value))) if value > 0 else 0
+    return f"{value:,.{decimals}f}"
+
+
+def device_text(device: "Device") -> str:
+    return f"{device.name} ({device.uuid})" if device.uuid else f"the CPU ({device.name})"

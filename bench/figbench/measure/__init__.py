@@ -1,0 +1,1 @@
+"""Running and timing backends in worker processes."""

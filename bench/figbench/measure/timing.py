@@ -1,0 +1,59 @@
+"""What is timed, and how."""
+
+import math
+from collections.abc import Callable, Iterator
+from time import perf_counter
+from typing import NamedTuple
+
+from figbench.backend.interface import Platform, Trainer
+from figbench.measure.messages import Window
+from figbench.plan.plan import Plan
+from figbench.plan.schedule import Schedule
+from figbench.spec.cost import nominal_step_seconds
+from figbench.spec.workload import Workload
+
+DEFAULT_EPOCHS = 3
+CARD_SECONDS = 2.0
+WARMUP_SECONDS = 0.5
+WARMUP_STEPS = 3
+
+
+class Lap(NamedTuple):
+    seconds: float
+    loss: float
+    steps: int
+
+
+def choose_window(
+    workload: Workload, platform: Platform, epochs: int | None, steps: int | None
+) -> Window:
+    if steps is None and epochs is None and platform == "cpu":
+        steps = max(3, math.ceil(1 / nominal_step_seconds(workload)))
+    steps = min(steps or workload.steps_per_epoch, workload.steps_per_epoch)
+    if epochs is not None:
+        return Window(steps, epochs)
+    return Window(steps, DEFAULT_EPOCHS, CARD_SECONDS if platform == "cuda" else 0.0)
+
+
+def lap(trainer: Trainer, schedule: Schedule) -> Lap:
+    """From the schedule being on the device until the device has finished."""
+    starts: list[float] = []
+    loss = trainer.run(schedule, ready=lambda: starts.append(perf_counter()))
+    return Lap(perf_counter() - starts[0], loss, schedule.steps)
+
+
+def warm_up(trainer: Trainer, plan: Plan) -> None:
+    schedule = plan.epoch(0).select(slice(WARMUP_STEPS))
+    spent = 0.0
+    while spent < WARMUP_SECONDS:
+        spent += lap(trainer, schedule).seconds
+
+
+def timed_laps(
+    trainer: Trainer, plan: Plan, window: Window, announce: Callable[[int], None]
+) -> Iterator[Lap]:
+    epoch, spent = 0, 0.0
+    while epoch < window.epochs or spent < window.seconds:
+        announce(epoch)
+        yield (done := lap(trainer, plan.epoch(epoch).select(slice(window.steps))))
+        epoch, spent = epoch + 1, spent + done.seconds

@@ -1,0 +1,1 @@
+"""The JSON report and the statistics in it."""
