@@ -7,9 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from figbench.backend import pooling
 from figbench.backend.srelu import srelu, srelu_gradients
 from figbench.plan.masks import keep_mask
 from figbench.spec import layers
+from figbench.spec.layers import Window
 from figbench.spec.workload import Node
 
 Params = dict[str, dict[str, Any]]
@@ -17,11 +19,12 @@ Params = dict[str, dict[str, Any]]
 
 class Network(nn.Module):
     nodes: tuple[Node, ...]
+    on_cpu: bool
 
     @nn.compact
     def __call__(self, x: Array, keys: Array) -> Array:
         for index, node in enumerate(self.nodes):
-            x = _apply(node, _name(index), x, keys)
+            x = _apply(node, _name(index), x, keys, self.on_cpu)
         return x
 
     @nn.nowrap
@@ -47,7 +50,7 @@ def _name(index: int) -> str:
     return f"layer{index}"
 
 
-def _apply(node: Node, name: str, x: Array, keys: Array) -> Any:
+def _apply(node: Node, name: str, x: Array, keys: Array, on_cpu: bool) -> Any:
     match layer := node.layer:
         case layers.Conv():
             window = layer.window(node.input_shape)
@@ -57,10 +60,9 @@ def _apply(node: Node, name: str, x: Array, keys: Array) -> Any:
         case layers.ReLU():
             return nn.relu(x)
         case layers.SReLU():
-            return SReLU(node, name=name)(x)
+            return SReLU(node, on_cpu, name=name)(x)
         case layers.MaxPool():
-            window = layer.window(node.input_shape)
-            return nn.max_pool(x, window.size, window.stride, window.padding)
+            return _max_pool(x, layer.window(node.input_shape))
         case layers.GlobalAveragePool():
             return x.mean(axis=(1, 2))
         case layers.Flatten():
@@ -76,22 +78,30 @@ def dropout(x: Array, key: Array, rate: float) -> Array:
     return jnp.where(keep_mask(index, key, rate, jnp), x * (1 / (1 - rate)), 0)
 
 
+def _max_pool(x: Array, window: Window) -> Any:
+    if not pooling.unrolls(window):
+        return nn.max_pool(x, window.size, window.stride, window.padding)
+    shape = x.shape
+
+    def pool(x: Array) -> Any:
+        y, winner = pooling.max_pool(x, window, jnp)
+        return y, lambda dy: pooling.max_pool_gradient(dy, winner, shape, window, jnp)
+
+    return jax.custom_gradient(pool)(x)
+
+
 class SReLU(nn.Module):
     node: Node
+    on_cpu: bool
 
     @nn.compact
     def __call__(self, x: Array) -> Any:
         # The plan supplies the values, so the initialiser only declares the shape.
         params = [self.param(p.name, nn.initializers.zeros, p.shape) for p in self.node.parameters]
-        return _srelu(x, tuple(params))
 
+        def activate(x: Array, params: tuple[Array, ...]) -> Any:
+            return srelu(x, params, jnp), lambda dy: srelu_gradients(
+                x, params, dy, jnp, self.on_cpu
+            )
 
-@jax.custom_vjp
-def _srelu(x: Array, params: tuple[Array, ...]) -> Any:
-    return srelu(x, params, jnp)
-
-
-_srelu.defvjp(
-    lambda x, params: (srelu(x, params, jnp), (x, params)),
-    lambda saved, dy: srelu_gradients(saved[0], saved[1], dy, jnp),
-)
+        return jax.custom_gradient(activate)(x, tuple(params))

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from figbench.backend import pooling
+from figbench.backend.interface import Platform
 from figbench.backend.rewrite import rewritten
 from figbench.plan.schedule import Schedule
 from figbench.plan.warps import source_pixels
@@ -30,10 +32,11 @@ class Resident(NamedTuple):
 
 
 class Step:
-    def __init__(self, workload: Workload) -> None:
+    def __init__(self, workload: Workload, platform: Platform) -> None:
         self._workload = workload
-        nodes, self.rewrites = rewritten(workload)
-        self.network = Network(nodes)
+        nodes, rewrites = rewritten(workload)
+        self.choices = (*rewrites, *pooling.choices(nodes))
+        self.network = Network(nodes, on_cpu=platform == "cpu")
         self.optimizer, self.slot_names = _lower_optimizer(workload.optimizer)
 
     def group(self, carry: Carry, data: Resident, steps: Schedule) -> Carry:

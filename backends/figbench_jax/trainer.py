@@ -22,7 +22,7 @@ class JaxTrainer:
     def __init__(self, setup: Setup) -> None:
         device.prepare(setup.platform, setup.precision)
         self._workload = setup.workload
-        self._step = Step(setup.workload)
+        self._step = Step(setup.workload, setup.platform)
         self._data = Resident(
             jnp.asarray(setup.dataset.pictures), jnp.asarray(setup.dataset.offset)
         )
@@ -31,7 +31,7 @@ class JaxTrainer:
         self._params: Params = {}
         self._optimizer_state: Any = None
         how = "scanned-epoch" if self._group_length > 1 else "jitted-step"
-        self.choices: tuple[str, ...] = (*self._step.rewrites, how)
+        self.choices: tuple[str, ...] = (*self._step.choices, how)
 
     def load(self, state: State) -> None:
         self._params, self._optimizer_state = {}, None  # so that the device never holds two states

@@ -8,12 +8,13 @@ import keras
 import numpy as np
 from keras import ops
 
+from figbench.backend import pooling
 from figbench.backend.interface import Setup
 from figbench.backend.rewrite import rewritten
 from figbench.plan.schedule import Schedule
 from figbench.plan.state import State
 from figbench.portable import Array
-from figbench_keras.layers import Batch, Dropout, Fuse, lower
+from figbench_keras.layers import Batch, Dropout, Execution, lower
 from figbench_keras.optimizers import lower_optimizer
 
 
@@ -23,11 +24,14 @@ class Network(keras.Model):
     With `steps_per_execution`, Keras would still slice and send every step's rows from the host.
     """
 
-    def __init__(self, setup: Setup, fuse: Fuse) -> None:
+    def __init__(self, setup: Setup, execution: Execution) -> None:
         super().__init__()
-        nodes, self.rewrites = rewritten(setup.workload)
-        self.batch = Batch(setup.dataset, setup.workload.augmentation is not None, fuse)
-        self.stack = [lower(node, fuse) for node in nodes]
+        nodes, rewrites = rewritten(setup.workload)
+        self.whole_step = execution.whole_step
+        how = (*pooling.choices(nodes), "xla-step") if self.whole_step else ("xla-elementwise",)
+        self.choices = (*rewrites, *how)
+        self.batch = Batch(setup.dataset, setup.workload.augmentation is not None, execution)
+        self.stack = [lower(node, execution) for node in nodes]
         for layer, node in zip(self.stack, nodes, strict=True):
             layer.build((None, *node.input_shape))
         self._binary = setup.workload.binary
@@ -54,12 +58,12 @@ class Network(keras.Model):
 
 
 class KerasTrainer(ABC):
-    def __init__(self, setup: Setup, model: Network, jit_compile: bool, how: str) -> None:
+    def __init__(self, setup: Setup, model: Network) -> None:
         self._workload, self._model = setup.workload, model
         self._group_length = setup.steps_per_call
         optimizer = lower_optimizer(self._workload.optimizer)
-        model.compile(optimizer, jit_compile=jit_compile)
-        if model.jit_compile != jit_compile:
+        model.compile(optimizer, jit_compile=model.whole_step)
+        if model.jit_compile != model.whole_step:
             raise RuntimeError("Keras declined to compile the step with XLA")
         self._params = model.trainable_weights
         # An optimizer lists its slots last, those of one parameter together.
@@ -68,7 +72,7 @@ class KerasTrainer(ABC):
         slots = optimizer.variables[-count * len(self._params) :]
         self._slots = [slots[k::count] for k in range(count)]
         looped = ("looped-epoch",) if self._group_length > 1 else ()
-        self.choices: tuple[str, ...] = (*model.rewrites, how, *looped)
+        self.choices: tuple[str, ...] = (*model.choices, *looped)
 
     @abstractmethod
     def feed(self, groups: list[Any]) -> Any:
@@ -94,7 +98,9 @@ class KerasTrainer(ABC):
 
     def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
         groups = [self._as_keras_data(steps) for steps in schedule.in_groups(self._group_length)]
-        start = keras.callbacks.LambdaCallback(on_train_batch_begin=lambda n, logs: n or ready())
+        start = keras.callbacks.LambdaCallback(
+            on_train_batch_begin=lambda group, logs: ready() if group == 0 else None
+        )
         history = self._model.fit(self.feed(groups), shuffle=False, verbose=0, callbacks=[start])
         self._model.may_compile = False
         # Reading the loss waits for the last group, all of whose results come at once.

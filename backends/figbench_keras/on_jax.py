@@ -9,6 +9,7 @@ import keras
 
 from figbench.backend.interface import Setup
 from figbench_jax import device
+from figbench_keras.layers import Execution
 from figbench_keras.model import KerasTrainer, Network
 
 
@@ -33,8 +34,7 @@ class JaxNetwork(Network):
 class JaxTrainer(KerasTrainer):
     def __init__(self, setup: Setup) -> None:
         device.prepare(setup.platform, setup.precision)
-        model = JaxNetwork(setup, fuse=lambda function: function)
-        super().__init__(setup, model, jit_compile=True, how="xla-step")
+        super().__init__(setup, JaxNetwork(setup, Execution(on_cpu=setup.platform == "cpu")))
 
     def feed(self, groups: list[Any]) -> Any:
         return _Groups(jax.block_until_ready(jax.device_put(groups)))

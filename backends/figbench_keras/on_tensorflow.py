@@ -10,6 +10,7 @@ import tensorflow as tf
 from figbench.backend.interface import Setup
 from figbench.errors import Unavailable
 from figbench.plan.schedule import Schedule
+from figbench_keras.layers import Execution
 from figbench_keras.model import KerasTrainer, Network
 
 
@@ -42,19 +43,19 @@ class TensorFlowTrainer(KerasTrainer):
                 "TensorFlow cannot use this card. Install with: pip install 'tensorflow[and-cuda]'"
             )
         tf.config.experimental.enable_tensor_float_32_execution(setup.precision == "tf32")
-        if self._on_card or setup.steps_per_call > 1:
-            model = TensorFlowNetwork(setup, fuse=lambda function: function)
-            super().__init__(setup, model, jit_compile=True, how="xla-step")
-        else:
-            # XLA's CPU convolutions are several times slower than TensorFlow's own.
-            model = TensorFlowNetwork(setup, fuse=partial(tf.function, jit_compile=True))
-            super().__init__(setup, model, jit_compile=False, how="xla-elementwise")
+        # XLA's CPU convolutions are several times slower than TensorFlow's own.
+        compile_part = None if setup.whole_step else partial(tf.function, jit_compile=True)
+        model = TensorFlowNetwork(setup, Execution(not self._on_card, compile_part))
+        super().__init__(setup, model)
         if self._on_card and "GPU" not in model.batch.pictures.value.device:
             raise Unavailable("TensorFlow did not place the pictures on the card.")
 
     def feed(self, groups: list[Any]) -> Any:
         stacked = tf.nest.map_structure(lambda *arrays: np.stack(arrays), *groups)
-        return tf.data.Dataset.from_tensor_slices(stacked)
+        options = tf.data.Options()
+        # Otherwise `fit` ends by waiting, for up to seconds, for the autotuner's thread to wake.
+        options.autotune.enabled = False
+        return tf.data.Dataset.from_tensor_slices(stacked).with_options(options)
 
     def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
         if self._on_card:

@@ -30,7 +30,8 @@ class Network(nn.Module):
                 torch.arange(n, dtype=torch.int32, device=x.device) for n in x.shape[1:3]
             )
             sources = source_pixels(warps, rows, columns, torch).flatten(1)
-            x = x.flatten(1, 2).take_along_dim(sources[:, :, None].long(), dim=1).view(x.shape)
+            pixels = x.flatten(1, 2)
+            x = pixels.gather(1, sources.long()[:, :, None].expand_as(pixels)).view(x.shape)
         return (x - self.offset) / 255
 
     def forward(self, step: Schedule) -> Tensor:

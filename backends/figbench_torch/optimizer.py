@@ -17,7 +17,8 @@ class Optimizer:
 
     def __init__(self, workload: Workload, parameters: Iterable[nn.Parameter]) -> None:
         self._settings = settings = workload.optimizer
-        self._params = params = list(parameters)
+        params: list[Tensor] = list(parameters)
+        self._params = params
         self._limits = [parameter.max_norm for parameter in workload.parameters]
         device = params[0].device
         self._slots = [[torch.zeros_like(p) for p in params] for _ in range(settings.slots)]
@@ -45,7 +46,7 @@ class Optimizer:
             self._optimizer = torch.optim.SGD(params, 1.0, settings.momentum, fused=True)
             self._counters = [torch.zeros((), dtype=torch.int64, device=device)]
             self._slot_sign = -1
-            state = {"momentum_buffer": slot for slot in self._slots}
+            state = {"momentum_buffer": self._slots[0]} if self._slots else {}
         for name, tensors in state.items():
             for param, tensor in zip(params, tensors, strict=True):
                 self._optimizer.state[param][name] = tensor

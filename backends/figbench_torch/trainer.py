@@ -19,7 +19,7 @@ class Step:
     """Each call trains on the next row of `schedule`. It reads nothing from the host and changes
     no shape or address, so it can be captured once and replayed."""
 
-    def __init__(self, setup: Setup, device: torch.device, compile_whole: bool) -> None:
+    def __init__(self, setup: Setup, device: torch.device) -> None:
         nodes, self.rewrites = rewritten(setup.workload)
         with device:
             self.network = Network(setup.workload, nodes, setup.dataset)
@@ -29,7 +29,8 @@ class Step:
             self.position = torch.zeros(1, dtype=torch.int64)
             self.loss_sum = torch.zeros(())
         self.optimizer = Optimizer(setup.workload, self.network.parameters())
-        self._loss = fused(self._next_loss) if compile_whole else self._next_loss
+        # On a CPU, Inductor's code for max-pooling is slower than the eager operator.
+        self._loss = fused(self._next_loss) if setup.whole_step else self._next_loss
 
     def __call__(self) -> None:
         loss = self._loss()
@@ -48,14 +49,14 @@ class TorchTrainer:
         self._workload = setup.workload
         self._device = prepare(setup.platform, setup.precision)
         self._on_card = setup.platform == "cuda"
-        # Inductor's CPU code for max-pooling is slower than the eager operator.
-        self._step = step = Step(setup, self._device, compile_whole=self._on_card)
+        self._step = step = Step(setup, self._device)
         self._take_step: Callable[[], None] = step
         if self._on_card:
             self.load(initial_state(setup.workload, seed=0))
             self._take_step = capture(step, rewind=step.position.zero_)
-        how = ("compiled-loss", "cuda-graph") if self._on_card else ("compiled-elementwise",)
-        self.choices: tuple[str, ...] = (*step.rewrites, *how)
+        compiled = "compiled-loss" if setup.whole_step else "compiled-elementwise"
+        replayed = ("cuda-graph",) if self._on_card else ()
+        self.choices: tuple[str, ...] = (*step.rewrites, compiled, *replayed)
         self._stance = "default"
 
     def load(self, state: State) -> None:

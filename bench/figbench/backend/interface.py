@@ -25,6 +25,11 @@ class Setup:
     """How many steps to compile into one call, for a framework that loops on the device.
     Schedules of any length up to an epoch must still work."""
 
+    @property
+    def whole_step(self) -> bool:
+        """Whether to compile the step whole, as a card needs. Tests ask for that on a CPU too."""
+        return self.platform == "cuda" or self.steps_per_call > 1
+
 
 class Trainer(Protocol):
     """A workload lowered to one framework, with its data on the device."""

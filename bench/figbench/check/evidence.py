@@ -50,7 +50,7 @@ def gather(trainer: Trainer, plan: Plan, with_sequence: bool) -> Evidence:
     loss, stepped = take(trainer, initial, first.schedule)
     steps = [audit(plan.workload, initial, stepped, loss)]
 
-    # The backend's own optimizer state has the size of real gradients, as an invented one would not.
+    # The backend's own optimizer state has the size of real gradients, unlike an invented one.
     worn = State(late.params, stepped.slots, late.steps_taken)
     late_loss, after = take(trainer, worn, late.schedule)
     steps.append(audit(plan.workload, worn, after, late_loss))

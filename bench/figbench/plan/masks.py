@@ -12,8 +12,8 @@ def keep_mask(index: Any, key: Any, rate: float, xp: Any) -> Any:
     `xp` is the array namespace: numpy, torch, jax.numpy or keras.ops. Everything stays in the
     low 31 bits because the frameworks share neither an unsigned type nor a logical shift.
     """
-    x = ((index ^ key[0]) * 0x2C1B3C6D) & _LOW_31_BITS
     # With one key, nearby keys would give the same mask in another order.
-    x = ((x ^ xp.bitwise_right_shift(x, 15) ^ key[1]) * 0x297A2D39) & _LOW_31_BITS
-    x = ((x ^ xp.bitwise_right_shift(x, 15)) * 0x7FEB352D) & _LOW_31_BITS
+    x = (((index ^ key[0]) * 0x2C1B3C6D) & _LOW_31_BITS) ^ key[1]
+    for multiplier in (0x297A2D39, 0x7FEB352D, 0x735A2D97):
+        x = ((x ^ xp.bitwise_right_shift(x, 15)) * multiplier) & _LOW_31_BITS
     return x >= int(rate * 2**31)

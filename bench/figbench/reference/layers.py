@@ -80,7 +80,8 @@ def srelu(x: Array, params: list[Array], calls: CloseCalls) -> Pass:
     t_left, a_left, t_right, a_right = params
     u = calls.cross_zero(x - t_left, x)
     past_right = np.maximum(calls.cross_zero(x - t_left - np.abs(t_right), x), 0)
-    y = t_left + a_left * u + (1 - a_left) * np.maximum(u, 0) + (a_right - 1) * past_right
+    # Not a_left * u + (1 - a_left) * u, whose rounding would break a later pool's exact ties.
+    y = t_left + np.where(u > 0, u, a_left * u) + (a_right - 1) * past_right
 
     def backward(dy: Array) -> tuple[Array, list[Array]]:
         d_past_right = dy * (a_right - 1) * (past_right > 0)
