@@ -1,0 +1,54 @@
+"""Measure the errors of correct code against the check's bounds.
+
+    python -m scripts.measure_bounds [--seeds N] [--batch N] [BACKEND_OR_EMULATION ...]
+
+Prints the table of `docs/check.md`: the worst case over the seven workloads and all seeds.
+"""
+
+import argparse
+import itertools
+from collections.abc import Iterator
+
+from figbench.backend import registry
+from figbench.check.bounds import BOUNDS
+from figbench.check.verdict import Finding
+from figbench.spec.load import BUILT_IN, load
+from tests.support.checking import Target, evidence, findings, framework_process
+from tests.support.numpy_backend import EMULATIONS, emulating
+
+KINDS = ("loss", "gradient", "update", "two steps")
+
+
+def measure(name: str, seeds: int, batch: int | None) -> Iterator[Finding]:
+    for source, seed in itertools.product(BUILT_IN, range(seeds)):
+        workload = load(source, batch)
+        if name in EMULATIONS:
+            bounds = BOUNDS["cuda", EMULATIONS[name][0]]
+            with emulating(name):
+                gathered = evidence(Target(), workload, seed)
+        else:
+            bounds = Target(name).bounds
+            with framework_process(Target(name)) as call:
+                gathered = call(evidence, Target(name), workload, seed)
+        yield from findings(workload, gathered, bounds, seed)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[*registry.names(), *EMULATIONS])
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--batch", type=int)
+    arguments = parser.parse_args()
+    print(f"| | {' | '.join(KINDS)} |\n|{'---|' * (len(KINDS) + 1)}")
+    for name in arguments.names:
+        found = list(measure(name, arguments.seeds, arguments.batch))
+        cells = []
+        for kind in KINDS:
+            these = [finding for finding in found if kind in finding.what]
+            error = max(finding.error or 0 for finding in these)
+            cells.append(f"{error:.0e} ({max(finding.share_of_bound for finding in these):.0%})")
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""Probes that run inside a framework's process, which is why each imports its own."""
+
+from figbench.backend.interface import Setup
+from figbench.errors import Unavailable
+from tests.support.checking import Target
+from tests.support.specs import plan_and_data
+
+
+def _torch_step(workload):
+    import torch
+
+    from figbench_torch.trainer import Step
+
+    plan, dataset = plan_and_data(workload)
+    step = Step(Setup(workload, dataset, "cpu", "fp32", steps_per_call=3), torch.device("cpu"))
+    step.optimizer.load(plan.initial_state())
+    return step
+
+
+def _held_tensors(step):
+    from torch.utils._pytree import tree_leaves
+
+    optimizer = step.optimizer
+    return [
+        *step.network.parameters(),
+        *step.network.buffers(),
+        *step.schedule,
+        *tree_leaves([optimizer._counters, list(optimizer._optimizer.state.values())]),
+        step.position,
+        step.loss_sum,
+    ]
+
+
+def torch_step_records(workload):
+    """The operators and shapes of the first and the short last step, and whether state moved."""
+    import torch
+    from torch.utils._python_dispatch import TorchDispatchMode
+    from torch.utils._pytree import tree_leaves
+
+    class Record(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+            arguments = [
+                tuple(a.shape) if torch.is_tensor(a) else str(a) for a in tree_leaves(args)
+            ]
+            records[-1].append((str(operator), arguments))
+            return operator(*args, **kwargs or {})
+
+    step = _torch_step(workload)
+    addresses = [tensor.data_ptr() for tensor in _held_tensors(step)]
+    records = []
+    for position in (0, workload.steps_per_epoch - 1):
+        records.append([])
+        step.position.fill_(position)
+        with torch.compiler.set_stance("force_eager"), Record():
+            step()
+    step.optimizer.load(plan_and_data(workload)[0].initial_state())
+    return *records, addresses != [tensor.data_ptr() for tensor in _held_tensors(step)]
+
+
+def torch_step_on_fake_tensors(workload, read_loss):
+    """The name of the error, if the step needs a value that only the device would have."""
+    import torch
+    from torch._subclasses.fake_tensor import FakeTensorMode
+
+    from figbench_torch.trainer import Step
+
+    _, dataset = plan_and_data(workload)
+    with torch.compiler.set_stance("force_eager"), FakeTensorMode(allow_fallback_kernels=True):
+        step = Step(Setup(workload, dataset, "cpu", "fp32", 3), torch.device("cpu"))
+        try:
+            step()
+            if read_loss:
+                step.loss_sum.item()
+        except RuntimeError as error:
+            return f"{type(error).__name__}: {error}"
+    return None
+
+
+def jax_epoch_for_cuda(workload, precision):
+    import jax
+
+    from figbench_jax import device
+    from figbench_jax.step import Carry, Resident, Step
+
+    device.prepare("cpu", precision)
+    plan, dataset = plan_and_data(workload)
+    step = Step(workload, "cuda")
+    params = step.network.tree(plan.initial_state().params)
+    carry = Carry(params, step.optimizer.init(params), jax.numpy.zeros(()))
+    export = jax.export.export(jax.jit(step.group), platforms=["cuda"])
+    exported = export(carry, Resident(dataset.pictures, dataset.offset), plan.epoch(0))
+    return exported.platforms, exported.mlir_module()
+
+
+def jax_scratch_bytes(workload):
+    from figbench_jax import device
+
+    plan, _ = plan_and_data(workload)
+    trainer = Target("jax").open(workload)
+    trainer.load(plan.initial_state())
+    trainer.run(plan.epoch(0), lambda: None)
+    return device.largest_scratch_bytes()
+
+
+def refusal(target, workload):
+    try:
+        target.open(workload)
+    except Unavailable as error:
+        return str(error)
+    return "it opened"

@@ -1,0 +1,88 @@
+"""The in-run check, on a trainer in this process or in a framework's own."""
+
+import os
+import shutil
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from multiprocessing import get_context
+
+import pytest
+
+from figbench.backend import registry
+from figbench.backend.interface import Setup
+from figbench.check.bounds import BOUNDS
+from figbench.check.evidence import gather
+from figbench.check.expectation import expectations
+from figbench.check.verdict import judge
+from figbench.measure.cell import why_unsupported
+from figbench.measure.devices import choose_device
+from figbench.measure.environment import worker_environment
+from tests.support.numpy_backend import NumpyTrainer
+from tests.support.specs import plan_and_data
+
+
+@dataclass(frozen=True)
+class Target:
+    """A way to run a workload. No backend means the NumPy one."""
+
+    backend: str | None = None
+    platform: str = "cpu"
+    precision: str = "fp32"
+    steps_per_call: int = 1
+
+    def __str__(self):
+        return f"{self.backend}-{self.platform}-{self.precision}"
+
+    @property
+    def bounds(self):
+        return BOUNDS[self.platform, self.precision]
+
+    def open(self, workload):
+        _, dataset = plan_and_data(workload)
+        setup = Setup(workload, dataset, self.platform, self.precision, self.steps_per_call)
+        return registry.find(self.backend).open(setup) if self.backend else NumpyTrainer(setup)
+
+
+def evidence(target, workload, seed=0, fault=None, built_as=None):
+    """`fault` wraps the trainer; `built_as` is a wrong spec to lower in the right one's place."""
+    trainer = target.open(built_as or workload)
+    plan, _ = plan_and_data(workload, seed)
+    return gather(fault(trainer) if fault else trainer, plan, with_sequence=True)
+
+
+@cache
+def _expected(workload, seed, bounds):
+    return expectations(*plan_and_data(workload, seed), bounds)
+
+
+def findings(workload, gathered, bounds, seed=0):
+    return judge(workload, gathered, _expected(workload, seed, bounds), bounds)
+
+
+def complaints(workload, gathered, bounds, seed=0):
+    return [str(found) for found in findings(workload, gathered, bounds, seed) if not found.passed]
+
+
+def skip_unless_usable(target):
+    if reason := why_unsupported(target.backend, choose_device(target.platform), target.precision):
+        pytest.skip(reason)
+    if (target.backend, target.platform) == ("torch", "cpu") and not shutil.which("c++"):
+        pytest.skip("torch.compile needs a C++ compiler")
+
+
+@contextmanager
+def framework_process(target):
+    """Yields a function that calls another in a process with a worker's environment.
+
+    A framework reads its settings once, when it is imported, so no two can share a process.
+    """
+    environment = worker_environment(registry.find(target.backend), choose_device(target.platform))
+    with ProcessPoolExecutor(1, get_context("spawn"), _adopt, (environment,)) as pool:
+        yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
+
+
+def _adopt(environment):
+    os.environ.clear()
+    os.environ.update(environment)
