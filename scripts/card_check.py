@@ -23,10 +23,19 @@ WHEELHOUSE = ROOT / "wheelhouse"
 PIP = (sys.executable, "-m", "pip")
 PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(17, 35)] + ["manylinux2014_x86_64"]
 TOO_LARGE_TO_CARRY = ("numpy", "scipy")
-TOTAL_SECONDS = 460
-TEST_SECONDS = 240
-GRACE_SECONDS = 5
-SHORT_RUN = ("--workload", "figtab3", "--workload", "cifar2", "--repeats", "1")
+TOTAL_SECONDS = 470
+RUN_SECONDS = 270
+GRACE_SECONDS = 15  # pytest-xdist waits 10 s for its workers before it reports
+SHORT_RUN = ("--workload", "cifar2", "--repeats", "1")
+FEW_THREADS = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",
+}
+# XLA leaves convolutions out of its CUDA graphs unless asked. This tries whether asking pays.
+XLA_GRAPHS = {
+    "XLA_FLAGS": "--xla_gpu_enable_command_buffer=+CONVOLUTION --xla_gpu_graph_min_graph_size=1"
+}
 LIST_BACKENDS = "from figbench.backend import registry; print(*registry.select(['all']))"
 
 
@@ -78,21 +87,28 @@ def attempt(arguments: list[str], seconds: float, log: Path, environment: dict[s
 
 
 def run(out: Path, device: str, site: Path) -> bool:
-    deadline = time.monotonic() + TOTAL_SECONDS
+    started = time.monotonic()
     out.mkdir(parents=True, exist_ok=True)
     environment = install_missing(site)
-    # Tests only compare values, so they can share the card. Timed runs then have it alone.
-    processes = min(12, max(1, (os.cpu_count() or 1) * 3 // 4))
-    tests = ["-m", "pytest", "-m", "card", "-v", "--tb=short", "-n", str(processes)]
-    outcomes = {"tests": attempt(tests, TEST_SECONDS, out / "tests.log", environment)}
     listing = [sys.executable, "-c", LIST_BACKENDS]
     backends = subprocess.check_output(listing, env=environment, text=True).split()
-    for done, backend in enumerate(backends):
-        report = str(out / f"{backend}.json")
+    # Each run leaves its spare time to those after it, and PyTorch takes longest to compile.
+    runs = [("jax-graphs", "jax", XLA_GRAPHS)] if "jax" in backends else []
+    runs += [(backend, backend, {}) for backend in backends]
+    outcomes = {}
+    for done, (name, backend, extra) in enumerate(runs):
+        report = str(out / f"{name}.json")
         options = ["--backend", backend, "--device", device, *SHORT_RUN, "--out", report, "--force"]
-        share = (deadline - time.monotonic()) / (len(backends) - done)
+        share = (started + RUN_SECONDS - time.monotonic()) / (len(runs) - done)
         command = ["-m", "figbench", "run", *options]
-        outcomes[backend] = attempt(command, share, out / "runs.log", environment)
+        outcomes[name] = attempt(command, share, out / "runs.log", environment | extra)
+
+    # Tests only compare values, so they can share the card.
+    processes = min(12, max(1, (os.cpu_count() or 1) * 3 // 4))
+    tests = ["-m", "pytest", "-m", "card", "-v", "--tb=short", "-n", str(processes)]
+    tests += ["--dist", "worksteal"]  # spreads the backends, so that none waits for the end
+    left = started + TOTAL_SECONDS - time.monotonic()
+    outcomes["tests"] = attempt(tests, left, out / "tests.log", environment | FEW_THREADS)
     print((out / "runs.log").read_text())
     for name, outcome in outcomes.items():
         print(f"{name}: {outcome}")

@@ -16,8 +16,8 @@ def prepare(platform: Platform, precision: Precision) -> None:
             "JAX cannot use this card. Install with: pip install 'jax[cuda13]' "
             f"(or 'jax[cuda12]' before driver 580). JAX said: {error!r}"
         ) from error
-    # The default is TF32 wherever a card has it.
-    name = {"fp32": "float32", "tf32": "tensorfloat32"}[precision]
+    # "default" is TF32 on a card that has it. "tensorfloat32" would rule out XLA's Triton products.
+    name = {"fp32": "float32", "tf32": "default"}[precision]
     jax.config.update("jax_default_matmul_precision", name)
 
 

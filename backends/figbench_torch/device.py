@@ -3,8 +3,10 @@
 import os
 import shutil
 import sys
+import sysconfig
 from collections.abc import Callable
 from importlib.util import find_spec
+from pathlib import Path
 
 import torch
 
@@ -54,6 +56,9 @@ def _require_card() -> None:
         raise Unavailable(
             "torch.compile needs Triton and a card of compute capability 7.0 or later."
         )
+    headers = Path(sysconfig.get_path("include"), "Python.h")
+    if not (any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang"))) and headers.exists()):
+        raise Unavailable("Triton needs a C compiler and Python's headers: gcc and python3-dev.")
 
 
 def _usual_compiler() -> str:

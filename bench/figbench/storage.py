@@ -8,10 +8,18 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from figbench.errors import Unavailable
+
 
 def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("FIGBENCH_CACHE") or user_cache_path("figbench")) / name
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Unavailable(
+            f"cannot make the cache {folder}: {error.strerror}. Set FIGBENCH_CACHE to a folder "
+            "that you can write to."
+        ) from None
     return folder.resolve()
 
 

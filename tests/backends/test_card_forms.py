@@ -54,15 +54,15 @@ def test_the_captured_torch_step_runs_on_tensors_without_values(in_torch, worklo
 
 
 @WORKLOADS
-@pytest.mark.parametrize(("precision", "label"), [("fp32", "HIGHEST"), ("tf32", "HIGH")])
-def test_the_jax_epoch_lowers_for_cuda(in_jax, workload, precision, label):
+@pytest.mark.parametrize(("precision", "raised"), [("fp32", ["HIGHEST"] * 2), ("tf32", [])])
+def test_the_jax_epoch_lowers_for_cuda(in_jax, workload, precision, raised):
     platforms, program = in_jax(jax_epoch_for_cuda, workload, precision)
     assert platforms == ("cuda",)
     assert program.count("stablehlo.while") == 1
     assert not re.search("callback|infeed|outfeed|stablehlo.(case|if)", program)
     products = re.findall(r"stablehlo\.(?:convolution|dot_general).*", program)
     assert len(products) == 11
-    assert all(len(re.findall(rf"\b{label}\b", product)) == 2 for product in products)
+    assert all(re.findall(r"HIGH\w*", product) == raised for product in products)
 
 
 def test_jax_counts_the_steps_scratch(in_jax):

@@ -95,6 +95,20 @@ def test_a_step_count_that_stands_still_fails():
     assert "step count" in complaints(workload, evidence(NUMPY, workload, fault=Uncounted), CPU)[0]
 
 
+@pytest.mark.parametrize("rate", [1e-5, 1e-8])
+def test_rounding_cannot_excuse_an_update_that_was_never_made(rate):
+    class Frozen(Fault):
+        def run(self, schedule, ready):
+            before = self.read()
+            loss = self.trainer.run(schedule, ready)
+            after = self.read()
+            self.load(replace(after, params=[before.params[0], *after.params[1:]]))
+            return loss
+
+    workload = specs.every_layer({"type": "sgd", "rate": rate}, max_norm=None)
+    assert "first step" in complaints(workload, evidence(NUMPY, workload, fault=Frozen), CPU)[0]
+
+
 def test_an_all_zero_gradient_fails():
     dead = [specs.layer("flatten"), specs.layer("dense", units=3)]
     workload = specs.make([*dead, specs.layer("dropout", rate=0.999999)])

@@ -33,7 +33,8 @@ def test_a_default_run(figbench):
     assert [(name, int(n), bool(provisional)) for name, n, provisional in turns] == [
         (name, n, n < 3) for n in (1, 2, 3) for name in ("cheap", "costly")
     ]
-    assert re.search(r"costly +numpy +fp32 +ok +6 +3 +[\d.]+ +[\d.]+ to [\d.]+ ", out)
+    assert re.search(r"costly +ok +[\d.]+ +[\d.]+ to [\d.]+ ", out)
+    assert "backend numpy, precision fp32, batch 6, repeats 3" in out
     assert "generated pictures" in out
     assert path.name in out
 
@@ -112,7 +113,7 @@ def test_failed_cells_keep_their_reasons_and_lose_no_other(figbench):
     ("name", "reason"),
     [
         ("miscalculates", "first step: the loss is off by"),
-        ("diverges", "not a finite number"),
+        ("diverges", "checked steps agree with the reference, but the loss"),
         ("shirks", "15 steps were timed, but 9 were taken"),
         ("fails when hot", "the loss is off by"),
     ],
@@ -124,7 +125,7 @@ def test_a_wrong_result_has_no_speed_and_outranks_other_failures(figbench, name,
     assert reason in wrong["reason"]
     assert wrong["step_seconds"] is wrong["epoch_seconds"] is wrong["images_per_second"] is None
     assert wrong["repeats"] == []
-    assert re.search(r"wrong_result +6 *\n", figbench.out)
+    assert re.search(r"wrong_result *\n", figbench.out)
 
 
 def test_what_the_machine_lacks_is_unsupported_in_a_written_report(figbench):
@@ -148,6 +149,8 @@ def test_no_card_exits_3_and_runs_nothing(figbench):
         (["--workload", "cifar"], "Did you mean 'cifar"),
         (["--device", "gpu"], "Expected cpu, or cuda:N"),
         (["--steps", "0"], "--steps"),
+        (["--epochs", "9" * 30], "--epochs"),
+        (["--out", "table.csv"], "a .json file or a folder"),
         (["--precision", "fp16"], "fp32"),
         (["--out", "taken.json"], "Pass --force"),
         (["--out", "taken.json/below.json"], "cannot write to taken.json"),
@@ -163,8 +166,10 @@ def test_mistakes_exit_2_before_any_work(figbench, options, message):
     assert not (figbench.folder / "note").exists()
 
 
-@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_keeps_finished_results_and_ends_the_worker(figbench, interrupt):
+    if signal.getsignal(interrupt) == signal.SIG_IGN:
+        pytest.skip("the tests run with this signal ignored, and the command would inherit that")
     options = ("--backend", "numpy", "--out", "r.json", *figbench.workloads("fine", "hangs"))
     process = figbench.start("run", *options)
     while "fine numpy" not in process.stderr.readline():

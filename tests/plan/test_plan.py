@@ -14,9 +14,9 @@ def plan_of(workload, seed=0):
 @pytest.mark.parametrize(
     ("name", "spec", "plan"),
     [
-        ("figtab3", "c35ee75b33ca56fb", "2899f830b3a1f0c7"),
-        ("cifar2", "d7afc1e6e985ccbc", "63b5e25a8881980f"),
-        ("catsdogs1", "a2ae8c666422f370", "48f1dc5020bbabbb"),
+        ("figtab3", "be70780c7a8da068", "2899f830b3a1f0c7"),
+        ("cifar2", "e8cb32b1adbe51c2", "63b5e25a8881980f"),
+        ("catsdogs1", "a8d6b93526a31531", "48f1dc5020bbabbb"),
     ],
 )
 def test_digests_are_pinned(name, spec, plan):

@@ -27,6 +27,11 @@ def test_a_repeat_counts_once_as_the_median_of_its_epochs():
     assert (images.median, images.low) == pytest.approx((10_000 / 62.6, 10_000 / epoch.high))
 
 
+def test_images_a_second_agree_with_the_epoch_for_an_even_count_too():
+    _, epoch, images = speeds([repeat([0.1]), repeat([0.3])], load("figtab3"), timed_steps=5)
+    assert (images.median * epoch.median, epoch.projected) == (pytest.approx(10_000), True)
+
+
 def test_memory_is_the_median_and_missing_if_any_repeat_lacks_it():
     assert typical_memory([repeat([1], size) for size in (900, 21, 20)]) == Memory(10, 21, 30, {})
     patchy = typical_memory([repeat([1], 20), repeat([1], None)])

@@ -66,11 +66,12 @@ def test_a_mistake_is_named_with_its_file_and_place(path, old, new, message):
     ("content", "message"),
     [
         (SOURCE.encode("utf-16"), "expected UTF-8"),
+        (b'"x - at `$.y" = 1', "unknown field"),
         (b"", "expected the key `name`"),
         (b"a = " + b"[" * 5000, "not valid TOML"),
         (b"#" * 200_000, "at most 100,000 bytes"),
     ],
-    ids=["utf-16", "empty", "deep", "huge"],
+    ids=["utf-16", "odd key", "empty", "deep", "huge"],
 )
 def test_a_file_that_is_no_workload_is_refused(path, content, message):
     path.write_bytes(content)

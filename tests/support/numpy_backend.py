@@ -102,7 +102,7 @@ class Misbehaving(NumpyTrainer):
                 time.sleep(120)
             case "miscalculates":
                 schedule = schedule._replace(indices=np.roll(schedule.indices, 1))
-            case "diverges":
+            case "diverges" if schedule.steps > 2:
                 return super().run(schedule, ready) * np.nan
             case "shirks":
                 schedule = schedule.select(slice(3))

@@ -20,10 +20,10 @@ class Bounds:
 BOUNDS: dict[tuple[Platform, Precision], Bounds] = {
     ("cpu", "fp32"): Bounds(1e-5, 1e-4, CloseCalls(1e-5), sequence=1e-2),
     ("cuda", "fp32"): Bounds(1e-4, 1e-3, CloseCalls(1e-4, exact=True), sequence=0.1),
-    ("cuda", "tf32"): Bounds(2e-2, 3e-2, CloseCalls(5e-3, exact=True), sequence=0.2),
+    ("cuda", "tf32"): Bounds(2e-2, 3e-2, CloseCalls(1.2e-2, exact=True), sequence=0.2),
 }
 
-CLOSE_CALL_FACTOR = 2
+CLOSE_CALL_FACTOR = 1.5
 SMALL_TENSOR_SHARE = 0.02
 """A gradient whose terms nearly cancel is judged against this share of the whole gradient."""
 
@@ -31,3 +31,5 @@ SMALL_TENSOR_SHARE = 0.02
 UPDATE = 1e-3
 ROUNDING = 2**-21
 """A few float32 roundings, relative to the value that is stored."""
+MOST_ROUNDING = 0.03
+"""The largest share of a gradient that rounding of the state may excuse."""

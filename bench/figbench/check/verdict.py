@@ -6,18 +6,28 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec import Struct
 
-from figbench.check.bounds import CLOSE_CALL_FACTOR, SMALL_TENSOR_SHARE, UPDATE, Bounds
+from figbench.check.bounds import (
+    CLOSE_CALL_FACTOR,
+    MOST_ROUNDING,
+    SMALL_TENSOR_SHARE,
+    UPDATE,
+    Bounds,
+)
 from figbench.check.evidence import Evidence, StepEvidence
 from figbench.check.expectation import Expectation
 from figbench.spec.workload import Workload
 
+_ALL_ZERO = "is all zero, which proves nothing; try another --seed, or a wider network"
+_LOST_IN_ROUNDING = "an update this small is mostly lost in float32; try a higher optimizer.rate"
+
 
 class Finding(Struct, frozen=True):
-    """One comparison with the reference. The error is null if it was not a finite number."""
+    """One comparison with the reference. The error is null if there is no finite one."""
 
     what: str
     error: float | None
     bound: float
+    note: str | None = None
 
     @property
     def share_of_bound(self) -> float:
@@ -29,12 +39,13 @@ class Finding(Struct, frozen=True):
 
     def __str__(self) -> str:
         if self.error is None:
-            return f"{self.what} is not a finite number"
-        return f"{self.what} is off by {self.error:.2g}, where {self.bound:.2g} is allowed"
+            return f"{self.what} {self.note or 'is not a finite number'}"
+        note = f" ({self.note})" if self.note else ""
+        return f"{self.what} is off by {self.error:.2g}, where {self.bound:.2g} is allowed{note}"
 
 
-def finding(what: str, error: float, bound: float) -> Finding:
-    return Finding(what, float(error) if math.isfinite(error) else None, float(bound))
+def finding(what: str, error: float, bound: float, note: str | None = None) -> Finding:
+    return Finding(what, float(error) if math.isfinite(error) else None, float(bound), note)
 
 
 def worst(findings: Iterable[Finding]) -> Finding:
@@ -59,7 +70,7 @@ def judge_step(
     prefix = f"{expected.name}: the"
     whole = math.hypot(*(np.linalg.norm(gradient) for gradient in expected.gradients))
     if whole == 0:
-        return [Finding(f"{prefix} gradient is all zero and proves nothing: its error", None, 1)]
+        return [Finding(f"{prefix} gradient", None, bounds.gradient, _ALL_ZERO)]
 
     names = [
         f"layer {number} ({node.layer.kind}) {parameter.name}"
@@ -72,8 +83,10 @@ def judge_step(
     ):
         size = max(float(np.linalg.norm(gradient)), SMALL_TENSOR_SHARE * whole)
         error = float(np.linalg.norm(tensor.gradient - gradient)) / size
-        bound = bounds.gradient + (CLOSE_CALL_FACTOR * leeway + tensor.rounding) / size
-        gradients.append(finding(f"{prefix} gradient of {name}", error, bound))
+        rounding = tensor.rounding / size
+        bound = bounds.gradient + CLOSE_CALL_FACTOR * leeway / size + min(rounding, MOST_ROUNDING)
+        note = _LOST_IN_ROUNDING if rounding > MOST_ROUNDING else None
+        gradients.append(finding(f"{prefix} gradient of {name}", error, bound, note))
         updates.append(finding(f"{prefix} update of {name}", tensor.update_error, UPDATE))
     # A loss near zero is a difference of larger numbers, so its error is taken as absolute.
     loss_error = abs(step.loss - expected.loss) / max(expected.loss, 1)

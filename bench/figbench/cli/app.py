@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work when called, so that --help is quick."""
 
+import io
 import signal
 import sys
 from enum import StrEnum
@@ -13,6 +14,7 @@ from figbench.errors import Exit, FigbenchError
 
 app = typer.Typer(
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -32,6 +34,7 @@ BACKENDS = "torch, jax, keras or keras-jax"
 WORKLOADS = "A name from `figbench list`, or a TOML file."
 PRECISIONS = "Default: tf32 on a card that has it, else fp32."
 DEFAULT_TIMEOUT = 1800
+MOST = 1_000_000
 
 Device = Annotated[
     str | None,
@@ -78,7 +81,9 @@ def run(
         list[Precision] | None, typer.Option(case_sensitive=False, help=f"Repeatable. {PRECISIONS}")
     ] = None,
     batch: Batch = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="Time this many epochs.")] = None,
+    epochs: Annotated[
+        int | None, typer.Option(min=1, max=MOST, help="Time this many epochs.")
+    ] = None,
     steps: Annotated[
         int | None, typer.Option(min=1, help="Cut each timed epoch to this many batches.")
     ] = None,
@@ -108,7 +113,7 @@ def run(
 def trace(
     backend: Annotated[str, typer.Option(metavar="NAME", help=f"{BACKENDS}.")],
     workload: Annotated[str, typer.Option(metavar="NAME|FILE", help=WORKLOADS)],
-    steps: Annotated[int, typer.Option(min=1, help="How many steps to record.")],
+    steps: Annotated[int, typer.Option(min=1, max=MOST, help="How many steps to record.")],
     out: Annotated[Path, typer.Option(metavar="FILE.h5", help="The HDF5 file to write.")],
     device: Device = None,
     precision: Annotated[
@@ -158,7 +163,11 @@ def schema() -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="figbench")
     except (FigbenchError, OSError) as error:

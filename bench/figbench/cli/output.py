@@ -9,7 +9,10 @@ from figbench.errors import BadInput
 
 
 def report_path(out: Path, force: bool) -> Path:
-    if out.is_dir() or not (out.suffix.lower() == ".json" or out.exists()):
+    if out.is_dir() or out.suffix.lower() != ".json":
+        # A suffix of digits is more likely a version, as in `driver-580.1`, than a file type.
+        if not out.is_dir() and (out.suffix[1:2].isalpha() or out.exists() or out.name == "-"):
+            raise BadInput(f"--out {out}: expected a .json file or a folder")
         out /= f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}.json"
     return writable(out, force)
 

@@ -20,14 +20,22 @@ def console(stderr: bool = False) -> Console:
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]], left: int) -> None:
     """The first `left` columns are text, the others numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, column in enumerate(columns):
-        table.add_column(column, justify="left" if index < left else "right")
+    for index, heading in enumerate(columns):
+        table.add_column(heading, justify="left" if index < left else "right")
     for row in rows:
         table.add_row(*row)
-    # Wider than any table: a narrow terminal may wrap a line, but no digit is ever cut off.
     output = console()
-    output.size = (10_000, output.height)
-    output.print(table)
+    if output.is_terminal:
+        # Headings and prose wrap at their spaces; a number is never split or cut.
+        for index, column in enumerate(table.columns):
+            texts = [str(text) for text in column.cells]
+            pieces = str(column.header).split() + (
+                " ".join(texts).split() if index < left else texts
+            )
+            column.min_width = max(map(len, pieces), default=0)
+    else:
+        output.size = (10_000, output.height)
+    output.print(table, crop=False)
 
 
 def figure(value: float) -> str:

@@ -1,5 +1,6 @@
 """One workload on one backend at one precision: its repeats, and the result that they add up to."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,6 +23,11 @@ from figbench.plan.plan import Plan
 from figbench.report.format import Check, DataSource, Device, Digests, Lowering, Repeat, Result
 from figbench.report.summary import speeds, typical_memory
 from figbench.spec.workload import Workload
+
+_DIVERGED = (
+    "the checked steps agree with the reference, but the loss of a timed epoch is not a finite "
+    "number; in a workload of your own, try a lower optimizer.rate"
+)
 
 
 @dataclass
@@ -99,6 +105,8 @@ class Cell:
         self._check_seconds += outcome.check_seconds + perf_counter() - started
         if wrong := [finding for finding in findings if not finding.passed]:
             self.failure = Failed("wrong_result", "; ".join(map(str, wrong[:2])))
+        elif not all(map(math.isfinite, outcome.timed.losses)):
+            self.failure = Failed("wrong_result", _DIVERGED)
 
     def result(self) -> Result:
         """Once there is a repeat or a failure."""

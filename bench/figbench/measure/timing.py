@@ -42,11 +42,13 @@ def lap(trainer: Trainer, schedule: Schedule) -> Lap:
     return Lap(perf_counter() - starts[0], loss, schedule.steps)
 
 
-def warm_up(trainer: Trainer, plan: Plan) -> None:
+def warm_up(trainer: Trainer, plan: Plan, seconds: float) -> int:
+    """Run a few steps, again and again until the time is up, and return how many were taken."""
     schedule = plan.epoch(0).select(slice(WARMUP_STEPS))
-    spent = 0.0
-    while spent < WARMUP_SECONDS:
-        spent += lap(trainer, schedule).seconds
+    steps, spent = 0, 0.0
+    while not steps or spent < seconds:
+        steps, spent = steps + schedule.steps, spent + lap(trainer, schedule).seconds
+    return steps
 
 
 def timed_laps(

@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import math
 import os
 import platform
 import re
@@ -76,13 +75,14 @@ class Worker:
         self, trainer: Trainer, plan: Plan, task: Measure, compile_seconds: float
     ) -> Outcome:
         self._announce("warming up")
-        _forget_compilation()
         started = perf_counter()
-        timing.warm_up(trainer, plan)
+        timing.warm_up(trainer, plan, timing.WARMUP_SECONDS)
+        # That took as many steps as fit. Start again, so that every process times the same ones.
+        trainer.load(plan.initial_state())
+        _forget_setup()
+        settling_steps = timing.warm_up(trainer, plan, seconds=0)
         warmup_seconds = perf_counter() - started
 
-        # Warm-up lasts as many steps as fit, so without this the timed steps would vary.
-        trainer.load(plan.initial_state())
         laps = list(
             timing.timed_laps(
                 trainer, plan, task.window, lambda n: self._announce(f"epoch {n + 1}", timed=True)
@@ -98,17 +98,15 @@ class Worker:
 
         self._announce("checking")
         started = perf_counter()
-        if not all(map(math.isfinite, timed.losses)):
-            return Failed("wrong_result", "the loss of a timed epoch is not a finite number")
-        asked, taken = sum(lap.steps for lap in laps), trainer.read().steps_taken
+        asked, taken = sum(lap.steps for lap in laps), trainer.read().steps_taken - settling_steps
         if taken != asked:
             return Failed("wrong_result", f"{asked} steps were timed, but {taken} were taken")
         evidence = gather(trainer, plan, task.check_sequence)
         return Measured(timed, trainer.choices, evidence, perf_counter() - started)
 
 
-def _forget_compilation() -> None:
-    """Keep what compiling left behind out of the memory figure and the garbage collector's work."""
+def _forget_setup() -> None:
+    """Keep what set-up left behind out of the memory figure and the garbage collector's work."""
     gc.collect()
     gc.freeze()
     if platform.libc_ver()[0] == "glibc":

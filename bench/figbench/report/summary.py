@@ -23,12 +23,14 @@ def speeds(
 ) -> tuple[Interval, EpochInterval, Interval]:
     """Seconds a step, seconds an epoch, and images a second."""
     steps = [median(repeat.step_seconds) for repeat in repeats]
-    epochs = [step * workload.steps_per_epoch for step in steps]
-    epoch = interval(epochs)
+    epoch = interval([step * workload.steps_per_epoch for step in steps])
+    count = workload.data.train
     return (
         interval(steps),
         EpochInterval(epoch.median, epoch.low, epoch.high, timed_steps < workload.steps_per_epoch),
-        interval([workload.data.train / seconds for seconds in epochs]),
+        Interval(
+            count / epoch.median, epoch.high and count / epoch.high, epoch.low and count / epoch.low
+        ),
     )
 
 

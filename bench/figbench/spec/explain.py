@@ -14,10 +14,13 @@ def explain(error: msgspec.ValidationError, document: dict[str, Any]) -> str:
     """Say where in the file the error is, and what was expected there."""
     problem, _, location = str(error).partition(" - at `$")
     path = [int(part) if part.isdigit() else part for part in re.findall(r"\w+", location)]
-    value, choices = _follow(path, document)
+    try:
+        value, choices = _follow(path, document)
+    except (LookupError, TypeError):  # a quoted key or value that itself reads like a location
+        return str(error)
     if stray := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         problem = unknown("key", stray[1], choices)
-    elif path == ["format"]:
+    elif path == ["format"] and isinstance(value, int):
         problem = f"expected 1, got {value!r}; a newer figbench may read this file"
     elif path == ["name"]:
         problem = f"expected up to 64 letters, digits, spaces and '._+-', got {value!r}"

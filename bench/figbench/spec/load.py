@@ -1,5 +1,6 @@
 """Reading workloads from TOML: the built-in ones by name, a user's own by path."""
 
+import glob
 import tomllib
 from pathlib import Path
 
@@ -21,7 +22,10 @@ def locate(name_or_path: str) -> Path:
         return path
     if path.suffix or len(path.parts) > 1:
         raise BadInput(f"{path}: no such workload file")
-    raise BadInput(f"{unknown('workload', name_or_path, BUILT_IN)} A .toml file works too.")
+    files = sorted(file.name for file in Path().glob(f"{glob.escape(name_or_path)}.toml"))
+    raise BadInput(
+        f"{unknown('workload', name_or_path, [*BUILT_IN, *files])} A .toml file works too."
+    )
 
 
 def load(name_or_path: str, batch: int | None = None) -> Workload:

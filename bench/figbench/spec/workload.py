@@ -107,7 +107,8 @@ class Workload(Settings, frozen=True, kw_only=True):
     @property
     def digest(self) -> str:
         """Of what a step computes. The batch size is a field of its own in a result."""
-        maths = (self.input, self.data, self.layers, self.optimizer, self.augmentation)
+        data = (self.data.generator, self.data.train)
+        maths = (self.input, data, self.layers, self.optimizer, self.augmentation)
         return hashlib.sha256(msgspec.json.encode(maths, order="sorted")).hexdigest()
 
     def _require_trainable_classifier(self) -> None:
