@@ -99,7 +99,11 @@ class Cell:
     def _check(self, outcome: Measured) -> None:
         started = perf_counter()
         bounds = BOUNDS[self._device.platform, self.precision]
-        expected = self.subject.expected(bounds)
+        try:
+            expected = self.subject.expected(bounds)
+        except MemoryError:
+            self.failure = Failed("oom", "the float64 reference does not fit in the host's memory")
+            return
         findings = judge(self.subject.workload, outcome.evidence, expected, bounds)
         self._findings.append(findings)
         self._check_seconds += outcome.check_seconds + perf_counter() - started
