@@ -29,7 +29,9 @@ SMALL_TENSOR_SHARE = 0.02
 
 # Optimizers work in float32 at every precision, so their formulas have one bound.
 UPDATE = 1e-3
-ROUNDING = 2**-21
-"""A few float32 roundings, relative to the value that is stored."""
+ONE_ROUNDING = 2**-24
+ROUNDING = 32 * ONE_ROUNDING
+"""Of a whole update, relative to the value stored. A max-norm rounds several times, and a card's
+compilers divide only to within two units in the last place."""
 MOST_ROUNDING = 0.03
 """The largest share of a gradient that rounding of the state may excuse."""

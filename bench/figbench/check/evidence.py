@@ -106,8 +106,8 @@ def _audit_tensor(workload: Workload, n: int, before: State, after: State) -> Te
         squares, errors = np.array(
             list(pool.map(audit_columns, range(0, gradient.shape[1], width)))
         ).T
-    # One addition rounds once, and a norm several times.
-    rounding = bounds.ROUNDING * math.sqrt(squares.sum()) / (1 if parameter.max_norm else 8)
+    share = bounds.ROUNDING if parameter.max_norm else bounds.ONE_ROUNDING
+    rounding = share * math.sqrt(squares.sum())
     return TensorEvidence(sketch(gradient).tolist(), rounding, float(errors.max()))
 
 
