@@ -1,7 +1,6 @@
 """The worker's side of the check: take the checked steps and boil down what they did."""
 
 import math
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,7 +17,7 @@ from figbench.portable import Array
 from figbench.reference.optimizer import Tensor, implied_gradient, update
 from figbench.spec.workload import Workload
 
-VALUES_AT_ONCE = 2**15
+VALUES_AT_ONCE = 2**17
 FLUSHED_TO_ZERO = 1e-30
 
 
@@ -45,29 +44,20 @@ class Evidence(Struct, frozen=True):
 
 
 def gather(trainer: Trainer, plan: Plan, with_sequence: bool) -> Evidence:
+    """A state can be most of a gigabyte, so no more than two are read out at a time."""
     initial = plan.initial_state()
     first, late = anchors(plan, initial.params)
     loss, stepped = take(trainer, initial, first.schedule)
     steps = [audit(plan.workload, initial, stepped, loss)]
+    sequence_error = None
+    if with_sequence and plan.workload.steps_per_epoch > 1:
+        sequence_error = _sequence_error(trainer, plan.epoch(0), initial, stepped, loss)
 
     # The backend's own optimizer state has the size of real gradients, unlike an invented one.
     worn = State(late.params, stepped.slots, late.steps_taken)
-    late_loss, after = take(trainer, worn, late.schedule)
-    steps.append(audit(plan.workload, worn, after, late_loss))
-    del after
-
-    if not with_sequence or plan.workload.steps_per_epoch < 2:
-        return Evidence(steps, None)
-    epoch = plan.epoch(0)
-    next_loss, apart = take(trainer, stepped, epoch.select(slice(1, 2)))
-    del stepped, worn
-    mean_loss, together = take(trainer, initial, epoch.select(slice(0, 2)))
-    errors = [
-        abs(2 * mean_loss - loss - next_loss) / max(loss + next_loss, FLUSHED_TO_ZERO),
-        abs(together.steps_taken - apart.steps_taken),
-        *_drifts(initial, apart, together),
-    ]
-    return Evidence(steps, float(np.max(errors)))
+    del stepped
+    loss, after = take(trainer, worn, late.schedule)
+    return Evidence([*steps, audit(plan.workload, worn, after, loss)], sequence_error)
 
 
 def take(trainer: Trainer, state: State, schedule: Schedule) -> tuple[float, State]:
@@ -124,12 +114,22 @@ def _departure(was: Tensor, now: Tensor, expected: Tensor) -> float:
     return float(np.max(errors))
 
 
-def _drifts(start: State, end: State, other_end: State) -> Iterator[float]:
-    """For the weights and for each slot, the distance between the ends over the way travelled."""
+def _sequence_error(
+    trainer: Trainer, epoch: Schedule, initial: State, stepped: State, first_loss: float
+) -> float:
+    def sketches(state: State) -> list[Array]:
+        """One for the weights, and one for each slot."""
+        return [np.concatenate([*map(sketch, kind)]) for kind in (state.params, *state.slots)]
 
-    def distance(these: list[Array], those: list[Array]) -> float:
-        pairs = zip(these, those, strict=True)
-        return math.hypot(*(np.linalg.norm(sketch(a - b)) for a, b in pairs))
+    def end_of(start: State, steps: slice) -> tuple[float, int, list[Array]]:
+        loss, end = take(trainer, start, epoch.select(steps))
+        return loss, end.steps_taken, sketches(end)
 
-    for a, b, c in zip(*((s.params, *s.slots) for s in (start, end, other_end)), strict=True):
-        yield distance(b, c) / max(distance(a, b), FLUSHED_TO_ZERO)
+    second_loss, count_apart, apart = end_of(stepped, slice(1, 2))
+    mean_loss, count_together, together = end_of(initial, slice(0, 2))
+    both = first_loss + second_loss
+    errors = [abs(2 * mean_loss - both) / max(both, 1), abs(count_together - count_apart)]
+    for start, one_end, other_end in zip(sketches(initial), apart, together, strict=True):
+        travelled = max(float(np.linalg.norm(one_end - start)), FLUSHED_TO_ZERO)
+        errors.append(float(np.linalg.norm(one_end - other_end)) / travelled)
+    return float(np.max(errors))

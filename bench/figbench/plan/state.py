@@ -23,10 +23,8 @@ def initial_state(workload: Workload, seed: int) -> State:
     parameters = workload.parameters
     return State(
         params=[_initial(p, Stream("weights", seed, n)) for n, p in enumerate(parameters)],
-        slots=[
-            [np.zeros(p.shape, np.float32) for p in parameters]
-            for _ in range(workload.optimizer.slots)
-        ],
+        # One array can serve every slot, since backends copy a state and never write to it.
+        slots=[[np.zeros(p.shape, np.float32) for p in parameters]] * workload.optimizer.slots,
         steps_taken=0,
     )
 
