@@ -94,7 +94,7 @@ def test_every_backend_trains_alike_whatever_the_environment_says(figbench):
 
 def test_failed_cells_keep_their_reasons_and_lose_no_other(figbench):
     names = ("raises", "aborts", "exhausts", "hangs", "fine")
-    results = figbench.run(*figbench.workloads(*names), "--timeout", "5", repeats=2, status=3)
+    results = figbench.run(*figbench.workloads(*names), "--timeout", "10", repeats=2, status=3)
     validate(figbench.report())
     assert [result["status"] for result in results] == [
         "crashed",

@@ -55,7 +55,7 @@ def gather(trainer: Trainer, plan: Plan, with_sequence: bool) -> Evidence:
 
     # The backend's own optimizer state has the size of real gradients, unlike an invented one.
     worn = State(late.params, stepped.slots, late.steps_taken)
-    del stepped
+    del initial, stepped
     loss, after = take(trainer, worn, late.schedule)
     return Evidence([*steps, audit(plan.workload, worn, after, loss)], sequence_error)
 
