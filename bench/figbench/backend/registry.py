@@ -14,9 +14,10 @@ def names() -> list[str]:
 
 
 def find(name: str) -> Backend:
-    if name not in names():
-        raise BadInput(unknown("backend", name, names()))
-    backend: Backend = entry_points(group=GROUP)[name].load()
+    registered = entry_points(group=GROUP)
+    if name not in registered.names:
+        raise BadInput(unknown("backend", name, sorted(registered.names)))
+    backend: Backend = registered[name].load()
     return backend
 
 

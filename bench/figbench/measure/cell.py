@@ -84,14 +84,13 @@ class Cell:
         assert isinstance(outcome, Measured)
         self._choices = outcome.choices
         self._check(outcome)
-        timed = outcome.timed
-        memory = watch.result(timed.allocator_peak_bytes)
+        memory = watch.result(outcome.allocator_peak_bytes)
         self.repeats.append(
             Repeat(
-                timed.compile_seconds,
-                timed.warmup_seconds,
-                timed.step_seconds,
-                timed.losses,
+                outcome.compile_seconds,
+                outcome.warmup_seconds,
+                outcome.step_seconds,
+                outcome.losses,
                 memory,
             )
         )
@@ -109,7 +108,7 @@ class Cell:
         self._check_seconds += outcome.check_seconds + perf_counter() - started
         if wrong := [finding for finding in findings if not finding.passed]:
             self.failure = Failed("wrong_result", "; ".join(map(str, wrong[:2])))
-        elif not all(map(math.isfinite, outcome.timed.losses)):
+        elif not all(map(math.isfinite, outcome.losses)):
             self.failure = Failed("wrong_result", _DIVERGED)
 
     def result(self) -> Result:

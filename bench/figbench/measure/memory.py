@@ -1,6 +1,7 @@
 """A worker's memory, watched from outside it."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import psutil
@@ -54,16 +55,17 @@ class MemoryWatch:
         except (Unavailable, psutil.Error) as error:
             self._missing[name] = str(error)
 
+    @cached_property
     def _card(self) -> Any:
         # By UUID, because NVML ignores CUDA_VISIBLE_DEVICES and may number cards differently.
         pynvml.nvmlInit()
         return pynvml.nvmlDeviceGetHandleByUUID(self._uuid)
 
     def _card_used(self) -> int:
-        return int(pynvml.nvmlDeviceGetMemoryInfo(self._card()).used)
+        return int(pynvml.nvmlDeviceGetMemoryInfo(self._card).used)
 
     def _card_used_by(self, pid: int) -> int:
-        for process in pynvml.nvmlDeviceGetComputeRunningProcesses(self._card()):
+        for process in pynvml.nvmlDeviceGetComputeRunningProcesses(self._card):
             if process.pid == pid and process.usedGpuMemory is not None:
                 return int(process.usedGpuMemory)
         raise Unavailable("NVML has no figure under the worker's PID, as is usual in a container")

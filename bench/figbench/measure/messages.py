@@ -46,16 +46,12 @@ class Stage(Message, frozen=True):
     timed: bool = False
 
 
-class Timed(Message, frozen=True):
+class Measured(Message, frozen=True):
     compile_seconds: float
     warmup_seconds: float
     step_seconds: list[float]
     losses: list[float]
     allocator_peak_bytes: int | None
-
-
-class Measured(Message, frozen=True):
-    timed: Timed
     choices: tuple[str, ...]
     evidence: Evidence
     check_seconds: float

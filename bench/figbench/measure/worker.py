@@ -19,7 +19,7 @@ from figbench.check.evidence import gather
 from figbench.data.dataset import training_set
 from figbench.errors import Unavailable
 from figbench.measure import timing
-from figbench.measure.messages import Failed, Job, Measure, Measured, Outcome, Stage, Timed, Traced
+from figbench.measure.messages import Failed, Job, Measure, Measured, Outcome, Stage, Traced
 from figbench.plan.plan import Plan
 
 _OUT_OF_MEMORY = re.compile(
@@ -88,13 +88,7 @@ class Worker:
                 trainer, plan, task.window, lambda n: self._announce(f"epoch {n + 1}", timed=True)
             )
         )
-        timed = Timed(
-            compile_seconds,
-            warmup_seconds,
-            step_seconds=[lap.seconds / lap.steps for lap in laps],
-            losses=[lap.loss for lap in laps],
-            allocator_peak_bytes=trainer.allocator_peak_bytes(),
-        )
+        allocator_peak_bytes = trainer.allocator_peak_bytes()  # before the check adds to it
 
         self._announce("checking")
         started = perf_counter()
@@ -102,7 +96,16 @@ class Worker:
         if taken != asked:
             return Failed("wrong_result", f"{asked} steps were timed, but {taken} were taken")
         evidence = gather(trainer, plan, task.check_sequence)
-        return Measured(timed, trainer.choices, evidence, perf_counter() - started)
+        return Measured(
+            compile_seconds,
+            warmup_seconds,
+            step_seconds=[lap.seconds / lap.steps for lap in laps],
+            losses=[lap.loss for lap in laps],
+            allocator_peak_bytes=allocator_peak_bytes,
+            choices=trainer.choices,
+            evidence=evidence,
+            check_seconds=perf_counter() - started,
+        )
 
 
 def _forget_setup() -> None:
