@@ -22,11 +22,11 @@ ROOT = Path(__file__).resolve().parents[1]
 WHEELHOUSE = ROOT / "wheelhouse"
 PIP = (sys.executable, "-m", "pip")
 PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(17, 35)] + ["manylinux2014_x86_64"]
-TOO_LARGE_TO_CARRY = ("numpy", "scipy")
+TOO_LARGE_TO_CARRY = ("numpy", "scipy", "uv")
 TOTAL_SECONDS = 470
 RUN_SECONDS = 270
 GRACE_SECONDS = 15  # pytest-xdist waits 10 s for its workers before it reports
-SHORT_RUN = ("--workload", "cifar2", "--repeats", "1")
+SHORT_RUN = ("--workload", "cifar2", "--repeats", "1", "--mode", "tuned", "--mode", "stock")
 FEW_THREADS = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -36,7 +36,10 @@ FEW_THREADS = {
 XLA_GRAPHS = {
     "XLA_FLAGS": "--xla_gpu_enable_command_buffer=+CONVOLUTION --xla_gpu_graph_min_graph_size=1"
 }
-LIST_BACKENDS = "from figbench.backend import registry; print(*registry.select(['all']))"
+LIST_BACKENDS = (
+    "from figbench.install.installation import every_installation, select;"
+    "print(*(each.name for each in select(['all'], every_installation())))"
+)
 
 
 def prepare(python_version: str) -> None:

@@ -1,6 +1,7 @@
 """Measure the errors of correct code against the check's bounds.
 
-    python -m scripts.measure_bounds [--seeds N] [--batch N] [BACKEND_OR_EMULATION ...]
+    python -m scripts.measure_bounds [--seeds N] [--batch N] [--precision P] [--mode M]
+                                     [BACKEND_OR_EMULATION ...]
 
 Prints the table of `docs/check.md`: the worst case over the seven workloads and all seeds.
 """
@@ -11,6 +12,7 @@ from collections.abc import Iterator
 
 from figbench.backend import registry
 from figbench.check.bounds import BOUNDS
+from figbench.check.evidence import checked_workload
 from figbench.check.verdict import Finding
 from figbench.spec.load import BUILT_IN, load
 from tests.support.checking import Target, evidence, findings, framework_process
@@ -19,17 +21,18 @@ from tests.support.numpy_backend import EMULATIONS, emulating
 KINDS = ("loss", "gradient", "update", "two steps")
 
 
-def measure(name: str, seeds: int, batch: int | None) -> Iterator[Finding]:
-    for source, seed in itertools.product(BUILT_IN, range(seeds)):
-        workload = load(source, batch)
+def measure(name: str, options: argparse.Namespace) -> Iterator[Finding]:
+    for source, seed in itertools.product(BUILT_IN, range(options.seeds)):
+        workload = checked_workload(load(source, options.batch), options.mode)
         if name in EMULATIONS:
             bounds = BOUNDS["cuda", EMULATIONS[name][0]]
             with emulating(name):
                 gathered = evidence(Target(), workload, seed)
         else:
-            bounds = Target(name).bounds
-            with framework_process(Target(name)) as call:
-                gathered = call(evidence, Target(name), workload, seed)
+            target = Target(name, precision=options.precision, mode=options.mode)
+            bounds = target.bounds
+            with framework_process(target) as call:
+                gathered = call(evidence, target, workload, seed)
         yield from findings(workload, gathered, bounds, seed)
 
 
@@ -38,10 +41,12 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=[*registry.names(), *EMULATIONS])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--batch", type=int)
+    parser.add_argument("--precision", default="fp32", help="of backends; emulations have theirs")
+    parser.add_argument("--mode", default="tuned")
     arguments = parser.parse_args()
     print(f"| | {' | '.join(KINDS)} |\n|{'---|' * (len(KINDS) + 1)}")
     for name in arguments.names:
-        found = list(measure(name, arguments.seeds, arguments.batch))
+        found = list(measure(name, arguments))
         cells = []
         for kind in KINDS:
             these = [finding for finding in found if kind in finding.what]

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from figbench.errors import Unavailable
-from figbench.measure.devices import choose_device
+from figbench.machine.devices import choose_device
+from tests.support import fake_driver
 
 settings.register_profile(
     "seeded",
@@ -17,8 +18,14 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _cache_apart_from_the_users(tmp_path_factory):
+def _folders_apart_from_the_users(tmp_path_factory):
     os.environ.setdefault("FIGBENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+    os.environ["FIGBENCH_ENVIRONMENTS"] = str(tmp_path_factory.mktemp("environments"))
+
+
+@pytest.fixture(scope="session")
+def driver(tmp_path_factory):
+    return fake_driver.build(tmp_path_factory.mktemp("driver"))
 
 
 def pytest_collection_modifyitems(items):

@@ -1,15 +1,18 @@
 """The JAX backend, on flax and optax."""
 
-from figbench.backend.interface import Backend, Platform, Setup, Trainer
-from figbench.storage import cache_folder
+from pathlib import Path
 
-JAX_LIBRARIES = ("jax", "jaxlib", "nvidia-cudnn-cu12", "nvidia-cudnn-cu13")
+from figbench.backend.interface import Backend, Platform, Wheels
+
+JAX_PLUGINS = ("jax-cuda12-plugin", "jax-cuda13-plugin")
+JAX_LIBRARIES = ("jax", "jaxlib", *JAX_PLUGINS, "nvidia-cudnn-cu12", "nvidia-cudnn-cu13")
+JAX_OPERATIONS = "figbench_jax.operations:JaxOperations"
 
 
-def jax_environment(platform: Platform) -> dict[str, str | None]:
+def jax_environment(platform: Platform, cache: Path) -> dict[str, str | None]:
     return {
         "JAX_PLATFORMS": platform,  # with one platform named, JAX fails rather than falls back
-        "JAX_COMPILATION_CACHE_DIR": str(cache_folder("jax")),
+        "JAX_COMPILATION_CACHE_DIR": str(cache),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
         "XLA_PYTHON_CLIENT_ALLOCATOR": None,
@@ -19,17 +22,17 @@ def jax_environment(platform: Platform) -> dict[str, str | None]:
     }
 
 
-def _open(setup: Setup) -> Trainer:
-    from figbench_jax.trainer import JaxTrainer
-
-    return JaxTrainer(setup)
+def jax_requirement(wheels: Wheels) -> str:
+    return f"jax[cuda{wheels.cuda}]>=0.10" if wheels.cuda else "jax>=0.10"
 
 
 BACKEND = Backend(
     revision=1,
+    trainers={"stock": "figbench_jax.stock:Stock", "tuned": "figbench_jax.tuned:Tuned"},
+    operations=JAX_OPERATIONS,
     modules=("jax", "flax", "optax"),
-    install="pip install 'jax>=0.10' flax optax",
+    requirements=lambda wheels: (jax_requirement(wheels), "flax>=0.12", "optax>=0.2.6"),
     libraries=(*JAX_LIBRARIES, "flax", "optax"),
+    cuda_distributions=JAX_PLUGINS,
     environment=jax_environment,
-    open=_open,
 )

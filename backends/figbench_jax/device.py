@@ -3,8 +3,9 @@
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
-from figbench.backend.interface import Platform, Precision
+from figbench.backend.interface import WIDENED_BF16, Platform, Precision, Setup
 from figbench.errors import Unavailable
 
 
@@ -13,12 +14,26 @@ def prepare(platform: Platform, precision: Precision) -> None:
         jax.devices(platform)
     except (RuntimeError, AssertionError) as error:  # the latter if JAX sees no card at all
         raise Unavailable(
-            "JAX cannot use this card. Install with: pip install 'jax[cuda13]' "
-            f"(or 'jax[cuda12]' before driver 580). JAX said: {error!r}"
+            "JAX cannot use this card. Install a build that suits the driver with `figbench setup "
+            f"jax`, or `figbench setup keras-jax` for Keras. JAX said: {error!r}"
         ) from error
+    config: Any = jax.config
+    if config.jax_disable_jit or config.jax_enable_x64:
+        raise Unavailable(
+            "something in this Python, such as a sitecustomize, disables JAX's compiler or "
+            "enables float64."
+        )
     # "default" is TF32 on a card that has it. "tensorfloat32" would rule out XLA's Triton products.
-    name = {"fp32": "float32", "tf32": "default"}[precision]
-    jax.config.update("jax_default_matmul_precision", name)
+    config.update("jax_default_matmul_precision", "float32" if precision == "fp32" else "default")
+
+
+def compute_type(precision: Precision) -> Any:
+    return jnp.bfloat16 if precision == "bf16" else jnp.float32
+
+
+def choices(setup: Setup) -> tuple[str, ...]:
+    """XLA on a CPU rounds operands to bfloat16, but then multiplies them as float32."""
+    return (WIDENED_BF16,) if (setup.platform, setup.precision) == ("cpu", "bf16") else ()
 
 
 def allocator_peak_bytes() -> int | None:

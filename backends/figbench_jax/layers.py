@@ -18,14 +18,42 @@ Params = dict[str, dict[str, Any]]
 
 
 class Network(nn.Module):
+    """Flax's own layers. `keys` is a JAX random key."""
+
     nodes: tuple[Node, ...]
-    on_cpu: bool
+    dtype: Any
 
     @nn.compact
     def __call__(self, x: Array, keys: Array) -> Array:
         for index, node in enumerate(self.nodes):
-            x = _apply(node, _name(index), x, keys, self.on_cpu)
+            x = self.layer(node, _name(index), x, keys)
         return x
+
+    @nn.nowrap
+    def layer(self, node: Node, name: str, x: Array, keys: Array) -> Any:
+        match layer := node.layer:
+            case layers.Conv():
+                window = layer.window(node.input_shape)
+                conv = (layer.filters, window.size, window.stride, window.padding)
+                return nn.Conv(*conv, dtype=self.dtype, name=name)(x)
+            case layers.Dense():
+                return nn.Dense(layer.units, dtype=self.dtype, name=name)(x)
+            case layers.ReLU():
+                return nn.relu(x)
+            case layers.SReLU():
+                return _srelu(x, Declared(node, name=name)())
+            case layers.MaxPool():
+                window = layer.window(node.input_shape)
+                return nn.max_pool(x, window.size, window.stride, window.padding)
+            case layers.GlobalAveragePool():
+                return x.mean(axis=(1, 2))
+            case layers.Flatten():
+                return x.reshape(len(x), -1)
+            case layers.Dropout():
+                key = jax.random.fold_in(keys, node.dropouts_before)
+                return nn.Dropout(layer.rate, deterministic=False)(x, rng=key)
+            case _:
+                assert_never(layer)
 
     @nn.nowrap
     def tree(self, arrays: list[Any]) -> Params:
@@ -46,41 +74,48 @@ class Network(nn.Module):
         ]
 
 
+class TunedNetwork(Network):
+    """With hand-written gradients and the plan's masks. `keys` has a pair for each dropout."""
+
+    on_cpu: bool
+
+    @nn.nowrap
+    def layer(self, node: Node, name: str, x: Array, keys: Array) -> Any:
+        match layer := node.layer:
+            case layers.SReLU():
+                return _srelu_from_its_input(x, Declared(node, name=name)(), self.on_cpu)
+            case layers.MaxPool() if pooling.unrolls(window := layer.window(node.input_shape)):
+                return _max_pool_by_slices(x, window)
+            case layers.Dropout():
+                return dropout(x, keys[node.dropouts_before], layer.rate)
+        return super().layer(node, name, x, keys)
+
+
+class Declared(nn.Module):
+    """A layer's parameters. The plan supplies the values, so the initialiser only gives a shape."""
+
+    node: Node
+
+    @nn.compact
+    def __call__(self) -> tuple[Array, ...]:
+        return tuple(
+            self.param(each.name, nn.initializers.zeros, each.shape)
+            for each in self.node.parameters
+        )
+
+
 def _name(index: int) -> str:
     return f"layer{index}"
 
 
-def _apply(node: Node, name: str, x: Array, keys: Array, on_cpu: bool) -> Any:
-    match layer := node.layer:
-        case layers.Conv():
-            window = layer.window(node.input_shape)
-            return nn.Conv(layer.filters, window.size, window.stride, window.padding, name=name)(x)
-        case layers.Dense():
-            return nn.Dense(layer.units, name=name)(x)
-        case layers.ReLU():
-            return nn.relu(x)
-        case layers.SReLU():
-            return SReLU(node, on_cpu, name=name)(x)
-        case layers.MaxPool():
-            return _max_pool(x, layer.window(node.input_shape))
-        case layers.GlobalAveragePool():
-            return x.mean(axis=(1, 2))
-        case layers.Flatten():
-            return x.reshape(len(x), -1)
-        case layers.Dropout():
-            return dropout(x, keys[node.dropouts_before], layer.rate)
-        case _:
-            assert_never(layer)
-
-
 def dropout(x: Array, key: Array, rate: float) -> Array:
     index = jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape)
-    return jnp.where(keep_mask(index, key, rate, jnp), x * (1 / (1 - rate)), 0)
+    # In bfloat16 the factor itself would be off by up to 0.4%.
+    scaled = (x * jnp.float32(1 / (1 - rate))).astype(x.dtype)
+    return jnp.where(keep_mask(index, key, rate, jnp), scaled, 0)
 
 
-def _max_pool(x: Array, window: Window) -> Any:
-    if not pooling.unrolls(window):
-        return nn.max_pool(x, window.size, window.stride, window.padding)
+def _max_pool_by_slices(x: Array, window: Window) -> Any:
     shape = x.shape
 
     def pool(x: Array) -> Any:
@@ -90,18 +125,16 @@ def _max_pool(x: Array, window: Window) -> Any:
     return jax.custom_gradient(pool)(x)
 
 
-class SReLU(nn.Module):
-    node: Node
-    on_cpu: bool
+def _srelu(x: Array, params: tuple[Array, ...]) -> Any:
+    return srelu(x, params, jnp).astype(x.dtype)
 
-    @nn.compact
-    def __call__(self, x: Array) -> Any:
-        # The plan supplies the values, so the initialiser only declares the shape.
-        params = [self.param(p.name, nn.initializers.zeros, p.shape) for p in self.node.parameters]
 
-        def activate(x: Array, params: tuple[Array, ...]) -> Any:
-            return srelu(x, params, jnp), lambda dy: srelu_gradients(
-                x, params, dy, jnp, self.on_cpu
-            )
+def _srelu_from_its_input(x: Array, params: tuple[Array, ...], on_cpu: bool) -> Any:
+    def activate(x: Array, params: tuple[Array, ...]) -> Any:
+        def gradients(dy: Array) -> Any:
+            dx, d_params = srelu_gradients(x, params, dy.astype(jnp.float32), jnp, on_cpu)
+            return dx.astype(x.dtype), d_params
 
-        return jax.custom_gradient(activate)(x, tuple(params))
+        return _srelu(x, params), gradients
+
+    return jax.custom_gradient(activate)(x, params)

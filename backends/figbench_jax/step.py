@@ -1,6 +1,6 @@
-"""The training step as a pure function."""
+"""The training step as a pure function, for both modes."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -8,10 +8,6 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from figbench.backend import pooling
-from figbench.backend.interface import Platform
-from figbench.backend.rewrite import rewritten
-from figbench.plan.schedule import Schedule
 from figbench.plan.warps import source_pixels
 from figbench.spec.optimizers import MAX_NORM_EPSILON, Adam, Optimizer
 from figbench.spec.workload import Workload
@@ -24,58 +20,39 @@ class Carry(NamedTuple):
     loss_sum: Array
 
 
-class Resident(NamedTuple):
-    """Passed as an argument, because arrays that a function closes over become constants."""
-
-    pictures: Array
-    offset: Array
-
-
 class Step:
-    def __init__(self, workload: Workload, platform: Platform) -> None:
-        self._workload = workload
-        nodes, rewrites = rewritten(workload)
-        self.choices = (*rewrites, *pooling.choices(nodes))
-        self.network = Network(nodes, on_cpu=platform == "cpu")
+    def __init__(self, workload: Workload, network: Network) -> None:
+        self._limits = [parameter.max_norm for parameter in workload.parameters]
+        self.network = network
         self.optimizer, self.slot_names = _lower_optimizer(workload.optimizer)
 
-    def group(self, carry: Carry, data: Resident, steps: Schedule) -> Carry:
-        """Take a group of steps, of which the last may be idle."""
-        if steps.steps == 1:
-            return self._step(carry, data, steps.select(0))
+    def __call__(
+        self, carry: Carry, x: Array, labels: Array, keys: Array, mean: Callable[[Array], Array]
+    ) -> Carry:
+        def loss_of(params: Params) -> Array:
+            logits: Any = self.network.apply({"params": params}, x, keys)
+            return mean(_losses(logits.astype(jnp.float32), labels))
 
-        def unless_idle(carry: Carry, step: Schedule) -> tuple[Carry, None]:
-            # A select fuses into the update, where a `cond` would ask the host at every step.
-            choose = partial(jnp.where, step.weights[0] > 0)
-            return jax.tree.map(choose, self._step(carry, data, step), carry), None
-
-        return jax.lax.scan(unless_idle, carry, steps)[0]
-
-    def batch(self, data: Resident, step: Schedule) -> Array:
-        """float32 (batch, height, width, channels)."""
-        x = data.pictures[step.indices]
-        if self._workload.augmentation:
-            count, height, width, channels = x.shape
-            sources = source_pixels(step.warps, jnp.arange(height), jnp.arange(width), jnp)
-            x = jax.vmap(lambda pixels, at: pixels[at])(x.reshape(count, -1, channels), sources)
-        batch: Array = (x - data.offset) / 255
-        return batch
-
-    def _step(self, carry: Carry, data: Resident, step: Schedule) -> Carry:
-        loss, grads = jax.value_and_grad(self._loss)(carry.params, self.batch(data, step), step)
+        loss, grads = jax.value_and_grad(loss_of)(carry.params)
         updates, optimizer_state = self.optimizer.update(grads, carry.optimizer_state)
         params = self.network.flat(optax.apply_updates(carry.params, updates))
-        limits = [parameter.max_norm for parameter in self._workload.parameters]
-        constrained = self.network.tree(list(map(_constrain, params, limits)))
+        constrained = self.network.tree(list(map(_constrain, params, self._limits)))
         return Carry(constrained, optimizer_state, carry.loss_sum + loss)
 
-    def _loss(self, params: Params, x: Array, step: Schedule) -> Any:
-        logits: Any = self.network.apply({"params": params}, x, step.keys)
-        if self._workload.binary:
-            losses = optax.sigmoid_binary_cross_entropy(logits[:, 0], step.labels)
-        else:
-            losses = optax.softmax_cross_entropy_with_integer_labels(logits, step.labels)
-        return (losses * step.weights).sum()
+
+def warp_and_scale(offset: Array, x: Array, warps: Array | None = None) -> Array:
+    """From uint8 to float32, both (batch, height, width, channels)."""
+    if warps is not None:
+        count, height, width, channels = x.shape
+        sources = source_pixels(warps, jnp.arange(height), jnp.arange(width), jnp)
+        x = jax.vmap(lambda pixels, at: pixels[at])(x.reshape(count, -1, channels), sources)
+    return (x - offset) / 255
+
+
+def _losses(logits: Array, labels: Array) -> Any:
+    if logits.shape[1] == 1:
+        return optax.sigmoid_binary_cross_entropy(logits[:, 0], labels)
+    return optax.softmax_cross_entropy_with_integer_labels(logits, labels)
 
 
 def _lower_optimizer(settings: Optimizer) -> tuple[Any, tuple[str, ...]]:

@@ -1,15 +1,24 @@
 """The Keras backends: one lowering, on TensorFlow or on JAX."""
 
-from figbench.backend.interface import Backend, Platform, Setup, Trainer
-from figbench.storage import cache_folder
-from figbench_jax import JAX_LIBRARIES, jax_environment
+from pathlib import Path
+
+from figbench.backend.interface import Backend, Platform, Wheels
+from figbench_jax import (
+    JAX_LIBRARIES,
+    JAX_OPERATIONS,
+    JAX_PLUGINS,
+    jax_environment,
+    jax_requirement,
+)
+
+KERAS = "keras>=3.16"
 
 
-def _keras_environment(engine: str) -> dict[str, str | None]:
+def _keras_environment(engine: str, cache: Path) -> dict[str, str | None]:
     return {
         "KERAS_BACKEND": engine,
         # The user's keras.json could change the float type or the order of axes.
-        "KERAS_HOME": str(cache_folder("keras")),
+        "KERAS_HOME": str(cache / "keras"),
         "KERAS_MAX_EPOCHS": None,
         "KERAS_MAX_STEPS_PER_EPOCH": None,
         "KERAS_NNX_ENABLED": None,
@@ -17,44 +26,44 @@ def _keras_environment(engine: str) -> dict[str, str | None]:
     }
 
 
-def _tensorflow_environment(platform: Platform) -> dict[str, str | None]:
+def _tensorflow_environment(platform: Platform, cache: Path) -> dict[str, str | None]:
     return {
-        **_keras_environment("tensorflow"),
+        **_keras_environment("tensorflow", cache),
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",
         "TF_SET_ONEDNN_FPMATH_MODE": None,
     }
 
 
-def _jax_environment(platform: Platform) -> dict[str, str | None]:
-    return {**_keras_environment("jax"), **jax_environment(platform)}
+def _jax_environment(platform: Platform, cache: Path) -> dict[str, str | None]:
+    return {**_keras_environment("jax", cache), **jax_environment(platform, cache)}
 
 
-def _open_on_tensorflow(setup: Setup) -> Trainer:
-    from figbench_keras.on_tensorflow import TensorFlowTrainer
-
-    return TensorFlowTrainer(setup)
-
-
-def _open_on_jax(setup: Setup) -> Trainer:
-    from figbench_keras.on_jax import JaxTrainer
-
-    return JaxTrainer(setup)
+def _tensorflow_requirements(wheels: Wheels) -> tuple[str, ...]:
+    # Its only card build is for CUDA 12, which later drivers run too.
+    return KERAS, "tensorflow[and-cuda]>=2.20" if wheels.cuda else "tensorflow>=2.20"
 
 
 ON_TENSORFLOW = Backend(
     revision=1,
+    trainers={
+        "stock": "figbench_keras.on_tensorflow:Stock",
+        "tuned": "figbench_keras.on_tensorflow:Tuned",
+    },
+    operations="figbench_keras.tensorflow_device:TensorFlowOperations",
     modules=("keras", "tensorflow"),
-    install="pip install 'keras>=3.16' tensorflow",
+    requirements=_tensorflow_requirements,
     libraries=("keras", "tensorflow", "tensorflow-cpu", "nvidia-cudnn-cu12"),
+    cuda_distributions=("tensorflow",),
     environment=_tensorflow_environment,
-    open=_open_on_tensorflow,
 )
 
 ON_JAX = Backend(
     revision=1,
+    trainers={"stock": "figbench_keras.on_jax:Stock", "tuned": "figbench_keras.on_jax:Tuned"},
+    operations=JAX_OPERATIONS,
     modules=("keras", "jax"),
-    install="pip install 'keras>=3.16' 'jax>=0.10'",
+    requirements=lambda wheels: (KERAS, jax_requirement(wheels)),
     libraries=("keras", *JAX_LIBRARIES),
+    cuda_distributions=JAX_PLUGINS,
     environment=_jax_environment,
-    open=_open_on_jax,
 )

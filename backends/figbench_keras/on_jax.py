@@ -7,10 +7,13 @@ import jax
 import jax.numpy as jnp
 import keras
 
+from figbench.backend.feed import HostBatches
 from figbench.backend.interface import Setup
 from figbench_jax import device
-from figbench_keras.layers import Execution
-from figbench_keras.model import KerasTrainer, Network
+from figbench_keras.stock import StockKeras
+from figbench_keras.trainer import prepare_keras
+from figbench_keras.tuned import Network, TunedKeras
+from figbench_keras.tuned_layers import Execution
 
 
 class JaxNetwork(Network):
@@ -31,25 +34,44 @@ class JaxNetwork(Network):
         return jax.tree.map(lambda values: values[-1], logs), state
 
 
-class JaxTrainer(KerasTrainer):
+class Tuned(TunedKeras):
     def __init__(self, setup: Setup) -> None:
-        device.prepare(setup.platform, setup.precision)
+        _prepare(setup)
         super().__init__(setup, JaxNetwork(setup, Execution(on_cpu=setup.platform == "cpu")))
+        self.choices += device.choices(setup)
 
     def feed(self, groups: list[Any]) -> Any:
-        return _Groups(jax.block_until_ready(jax.device_put(groups)))
+        return _Indexed(jax.block_until_ready(jax.device_put(groups)))
 
     def allocator_peak_bytes(self) -> int | None:
         return device.allocator_peak_bytes()
 
 
-class _Groups(keras.utils.PyDataset):
-    def __init__(self, groups: list[Any]) -> None:
+class Stock(StockKeras):
+    def __init__(self, setup: Setup) -> None:
+        _prepare(setup)
+        super().__init__(setup, setup.workload.nodes)
+        self.choices += device.choices(setup)
+
+    def feed(self, batches: HostBatches) -> Any:
+        return _Indexed(batches)
+
+    def allocator_peak_bytes(self) -> int | None:
+        return device.allocator_peak_bytes()
+
+
+def _prepare(setup: Setup) -> None:
+    device.prepare(setup.platform, setup.precision)
+    prepare_keras("jax", setup.precision)
+
+
+class _Indexed(keras.utils.PyDataset):
+    def __init__(self, batches: HostBatches | list[Any]) -> None:
         super().__init__()
-        self._groups = groups
+        self._batches = batches
 
     def __len__(self) -> int:
-        return len(self._groups)
+        return len(self._batches)
 
     def __getitem__(self, index: int) -> Any:
-        return self._groups[index]
+        return self._batches[index]

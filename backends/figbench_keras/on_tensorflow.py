@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from figbench.backend.feed import HostBatches
 from figbench.backend.interface import Setup
-from figbench.errors import Unavailable
-from figbench.plan.schedule import Schedule
-from figbench_keras.layers import Execution
-from figbench_keras.model import KerasTrainer, Network
+from figbench.backend.rewrite import SUBSAMPLE, rewritten
+from figbench_keras import tensorflow_device as device
+from figbench_keras.stock import StockKeras
+from figbench_keras.trainer import KerasTrainer, prepare_keras
+from figbench_keras.tuned import Network, TunedKeras
+from figbench_keras.tuned_layers import Execution
 
 
 class TensorFlowNetwork(Network):
@@ -35,34 +38,51 @@ class TensorFlowNetwork(Network):
         return self.get_metrics_result()
 
 
-class TensorFlowTrainer(KerasTrainer):
-    def __init__(self, setup: Setup) -> None:
-        self._on_card = setup.platform == "cuda"
-        if self._on_card and not tf.config.list_physical_devices("GPU"):
-            raise Unavailable(
-                "TensorFlow cannot use this card. Install with: pip install 'tensorflow[and-cuda]'"
-            )
-        tf.config.experimental.enable_tensor_float_32_execution(setup.precision == "tf32")
-        # XLA's CPU convolutions are several times slower than TensorFlow's own.
-        compile_part = None if setup.whole_step else partial(tf.function, jit_compile=True)
-        model = TensorFlowNetwork(setup, Execution(not self._on_card, compile_part))
-        super().__init__(setup, model)
-        if self._on_card and "GPU" not in model.batch.pictures.value.device:
-            raise Unavailable("TensorFlow did not place the pictures on the card.")
+class _OnTensorFlow(KerasTrainer):
+    def _prepare(self, setup: Setup) -> None:
+        self._platform = setup.platform
+        device.prepare(setup.platform, setup.precision)
+        prepare_keras("tensorflow", setup.precision)
 
-    def feed(self, groups: list[Any]) -> Any:
-        stacked = tf.nest.map_structure(lambda *arrays: np.stack(arrays), *groups)
+    def _fit(self, data: Any, ready: Callable[[], None], metric: str) -> float:
         options = tf.data.Options()
         # Otherwise `fit` ends by waiting, for up to seconds, for the autotuner's thread to wake.
         options.autotune.enabled = False
-        return tf.data.Dataset.from_tensor_slices(stacked).with_options(options)
-
-    def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
-        if self._on_card:
-            tf.config.experimental.reset_memory_stats("GPU:0")  # forget the autotuner's scratch
-        return super().run(schedule, ready)
+        device.forget_peak(self._platform)  # and with it the scratch of cuDNN's trials
+        return super()._fit(data.with_options(options), ready, metric)
 
     def allocator_peak_bytes(self) -> int | None:
-        return (
-            int(tf.config.experimental.get_memory_info("GPU:0")["peak"]) if self._on_card else None
+        return device.allocator_peak_bytes(self._platform)
+
+
+class Tuned(TunedKeras, _OnTensorFlow):
+    def __init__(self, setup: Setup) -> None:
+        self._prepare(setup)
+        # XLA's CPU convolutions are several times slower than TensorFlow's own.
+        compile_part = None if setup.whole_step else partial(tf.function, jit_compile=True)
+        model = TensorFlowNetwork(setup, Execution(setup.platform == "cpu", compile_part))
+        super().__init__(setup, model)
+        device.require_placed(setup.platform, model.weights)
+
+    def feed(self, groups: list[Any]) -> Any:
+        stacked = tf.nest.map_structure(lambda *arrays: np.stack(arrays), *groups)
+        return tf.data.Dataset.from_tensor_slices(stacked)
+
+
+class Stock(StockKeras, _OnTensorFlow):
+    def __init__(self, setup: Setup) -> None:
+        self._prepare(setup)
+        nodes, rewrites = rewritten(setup.workload, only=SUBSAMPLE)
+        super().__init__(setup, nodes)
+        self.choices += rewrites
+        device.require_placed(setup.platform, self._model.weights)
+
+    def feed(self, batches: HostBatches) -> Any:
+        """What Keras makes of a `PyDataset`, with a fixed prefetch in place of the autotuner."""
+        signature = tf.nest.map_structure(
+            lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), batches[0]
         )
+        data = tf.data.Dataset.from_generator(
+            lambda: map(batches.__getitem__, range(len(batches))), output_signature=signature
+        )
+        return data.apply(tf.data.experimental.assert_cardinality(len(batches))).prefetch(2)

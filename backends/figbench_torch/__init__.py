@@ -1,12 +1,14 @@
 """The PyTorch backend."""
 
-from figbench.backend.interface import Backend, Platform, Setup, Trainer
-from figbench.storage import cache_folder
+from pathlib import Path
+
+from figbench.backend.interface import Backend, Platform, Wheels
 
 
-def _environment(platform: Platform) -> dict[str, str | None]:
+def _environment(platform: Platform, cache: Path) -> dict[str, str | None]:
     return {
-        "TORCHINDUCTOR_CACHE_DIR": str(cache_folder("inductor")),
+        "TORCHINDUCTOR_CACHE_DIR": str(cache),
+        "TRITON_CACHE_DIR": str(cache / "triton"),
         "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": None,
         "TORCH_COMPILE_DISABLE": None,
         "TORCHDYNAMO_DISABLE": None,
@@ -14,17 +16,23 @@ def _environment(platform: Platform) -> dict[str, str | None]:
     }
 
 
-def _open(setup: Setup) -> Trainer:
-    from figbench_torch.trainer import TorchTrainer
-
-    return TorchTrainer(setup)
+def _requirements(wheels: Wheels) -> tuple[str, ...]:
+    if wheels.cuda is None:
+        return ("torch>=2.11", "--torch-backend=cpu")
+    if wheels.cuda >= 13:
+        return ("torch>=2.11",)  # PyPI's build
+    if wheels.compute_capability and wheels.compute_capability >= (10, 0):
+        return ("torch>=2.11", "--torch-backend=cu128")  # the first to know Blackwell
+    return ("torch>=2.11,<2.15", "--torch-backend=cu126")  # the last to know Pascal and Volta
 
 
 BACKEND = Backend(
     revision=1,
+    trainers={"stock": "figbench_torch.stock:Stock", "tuned": "figbench_torch.tuned:Tuned"},
+    operations="figbench_torch.operations:TorchOperations",
     modules=("torch",),
-    install="pip install 'torch>=2.11'",
+    requirements=_requirements,
     libraries=("torch", "triton", "nvidia-cudnn-cu12", "nvidia-cudnn-cu13"),
+    cuda_distributions=("torch",),
     environment=_environment,
-    open=_open,
 )

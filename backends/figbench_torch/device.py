@@ -13,21 +13,47 @@ import torch
 from figbench.backend.interface import Platform, Precision
 from figbench.errors import Unavailable
 
+_OR_STOCK = "--mode stock needs none."
+
 
 def prepare(platform: Platform, precision: Precision) -> torch.device:
-    if platform == "cuda":
-        _require_card()
-    elif not shutil.which(compiler := os.environ.get("CXX", _usual_compiler())):
-        raise Unavailable(f"torch.compile needs a C++ compiler; install {compiler}, or set CXX.")
+    if platform == "cuda" and not (torch.version.cuda and torch.cuda.is_available()):
+        raise Unavailable(
+            f"PyTorch {torch.__version__} cannot use this card. Install a build that suits the "
+            "driver with: figbench setup torch"
+        )
     # By default convolutions use TF32 and matrix products do not.
     torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
     torch.backends.cudnn.allow_tf32 = precision == "tf32"
+    return torch.device(platform)
+
+
+def prepare_tuned(platform: Platform, precision: Precision) -> torch.device:
+    device = prepare(platform, precision)
+    if platform == "cuda":
+        _require_triton()
+    elif not shutil.which(compiler := os.environ.get("CXX", _usual_compiler())):
+        raise Unavailable(
+            f"torch.compile needs a C++ compiler, and {compiler} was not found. Install one, as "
+            f"with `apt install g++`, or set CXX. {_OR_STOCK}"
+        )
+    if torch._dynamo.config.disable or torch._dynamo.config.suppress_errors:
+        raise Unavailable("something in this Python, such as a sitecustomize, disables Dynamo.")
     torch.backends.cudnn.benchmark = True
     torch.set_flush_denormal(True)  # as XLA and TensorFlow do; Adam's idle moments decay that far
     # The fused helpers compile once for each layer that uses them.
     torch._dynamo.config.recompile_limit = 1024
     torch._dynamo.config.accumulated_recompile_limit = 4096
-    return torch.device(platform)
+    return device
+
+
+def autocast(platform: Platform, precision: Precision) -> torch.autocast:
+    # A CUDA graph cannot capture the cache, and no weight is used twice.
+    return torch.autocast(platform, torch.bfloat16, precision == "bf16", cache_enabled=False)
+
+
+def allocator_peak_bytes(device: torch.device) -> int | None:
+    return torch.cuda.max_memory_allocated() if device.type == "cuda" else None
 
 
 def capture(step: Callable[[], None], rewind: Callable[[], object]) -> Callable[[], None]:
@@ -46,19 +72,19 @@ def capture(step: Callable[[], None], rewind: Callable[[], object]) -> Callable[
     return graph.replay
 
 
-def _require_card() -> None:
-    if not torch.cuda.is_available():
+def _require_triton() -> None:
+    if torch.cuda.get_device_capability() < (7, 0):
         raise Unavailable(
-            f"PyTorch {torch.__version__} cannot use this card. Install a CUDA build that suits "
-            "the driver: see https://pytorch.org/get-started/locally/"
+            "torch.compile needs a card of compute capability 7.0 or later. Use --mode stock."
         )
-    if torch.cuda.get_device_capability() < (7, 0) or find_spec("triton") is None:
-        raise Unavailable(
-            "torch.compile needs Triton and a card of compute capability 7.0 or later."
-        )
+    if find_spec("triton") is None:
+        raise Unavailable("torch.compile needs Triton. Install it with: figbench setup torch")
     headers = Path(sysconfig.get_path("include"), "Python.h")
     if not (any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang"))) and headers.exists()):
-        raise Unavailable("Triton needs a C compiler and Python's headers: gcc and python3-dev.")
+        raise Unavailable(
+            "Triton needs a C compiler and Python's headers. Install them, as with "
+            f"`apt install gcc python3-dev`. {_OR_STOCK}"
+        )
 
 
 def _usual_compiler() -> str:

@@ -114,8 +114,13 @@ class Dropout(nn.Module):
         return y
 
 
-_srelu = fused(lambda x, *params: srelu(x, params, torch))
-_srelu_gradients = fused(lambda dy, x, *params: srelu_gradients(x, params, dy, torch))
+_srelu = fused(lambda x, *params: srelu(x, params, torch).to(x.dtype))
+
+
+@fused
+def _srelu_gradients(dy: Tensor, x: Tensor, *params: Tensor) -> tuple[Tensor, ...]:
+    dx, d_params = srelu_gradients(x, params, dy.float(), torch)
+    return dx.to(x.dtype), *d_params
 
 
 class _SReLU(torch.autograd.Function):
@@ -126,8 +131,7 @@ class _SReLU(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> Any:
-        dx, d_params = _srelu_gradients(dy, *ctx.saved_tensors)
-        return dx, *d_params
+        return _srelu_gradients(dy, *ctx.saved_tensors)
 
 
 @fused

@@ -1,26 +1,37 @@
-"""PyTorch's fused optimizers, arranged to follow the spec's formulas."""
+"""PyTorch's optimizers, arranged to follow the spec's formulas."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor, nn
 
+from figbench.backend.interface import Mode
 from figbench.plan.state import State
 from figbench.portable import Array
 from figbench.spec.optimizers import MAX_NORM_EPSILON, Adam
 from figbench.spec.workload import Workload
-from figbench_torch.layers import fused, keras_view
+from figbench_torch.layers import fused
 
 
 class Optimizer:
     """All state is made here and then changed in place, since a CUDA graph holds its addresses."""
 
-    def __init__(self, workload: Workload, parameters: Iterable[nn.Parameter]) -> None:
+    def __init__(
+        self,
+        workload: Workload,
+        parameters: Iterable[nn.Parameter],
+        keras_view: Callable[[Tensor], Tensor],
+        mode: Mode,
+    ) -> None:
+        self._keras_view, self._tuned = keras_view, mode == "tuned"
+        self._constrain = fused(_constrain) if self._tuned else _constrain
         self._settings = settings = workload.optimizer
         params: list[Tensor] = list(parameters)
         self._params = params
         self._limits = [parameter.max_norm for parameter in workload.parameters]
-        device = params[0].device
+        # PyTorch's defaults count steps on the host, and choose an implementation by the device.
+        device = params[0].device if self._tuned else torch.device("cpu")
+        is_fused = True if self._tuned else None
         self._slots = [[torch.zeros_like(p) for p in params] for _ in range(settings.slots)]
         self._optimizer: torch.optim.Optimizer
         if isinstance(settings, Adam):
@@ -30,8 +41,8 @@ class Optimizer:
                 settings.rate,
                 betas,
                 settings.epsilon,
-                fused=True,
-                capturable=params[0].is_cuda,
+                fused=is_fused,
+                capturable=device.type == "cuda",
             )
             self._counters = [torch.zeros((), device=device) for _ in params]
             self._slot_sign = 1
@@ -43,7 +54,7 @@ class Optimizer:
         else:
             # The spec has the rate inside the velocity, so `step` scales the gradient instead.
             # PyTorch subtracts its buffer where the spec adds the velocity.
-            self._optimizer = torch.optim.SGD(params, 1.0, settings.momentum, fused=True)
+            self._optimizer = torch.optim.SGD(params, 1.0, settings.momentum, fused=is_fused)
             self._counters = [torch.zeros((), dtype=torch.int64, device=device)]
             self._slot_sign = -1
             state = {"momentum_buffer": self._slots[0]} if self._slots else {}
@@ -55,13 +66,17 @@ class Optimizer:
         if isinstance(self._settings, Adam):
             loss.backward()
         else:
-            loss.backward(self._settings.rate_at(self._counters[0]))
+            rate = self._settings.rate_at(self._counters[0])
+            if self._tuned:
+                loss.backward(rate)
+            else:
+                (loss * rate).backward()
             self._counters[0] += 1
         self._optimizer.step()
         self._optimizer.zero_grad()
         for param, limit in zip(self._params, self._limits, strict=True):
             if limit is not None:
-                _constrain(keras_view(param.detach()), limit)
+                self._constrain(self._keras_view(param.detach()), limit)
 
     @torch.no_grad()
     def load(self, state: State) -> None:
@@ -69,7 +84,7 @@ class Optimizer:
             (self._params, *self._slots), (state.params, *state.slots), strict=True
         ):
             for tensor, array in zip(tensors, arrays, strict=True):
-                keras_view(tensor).copy_(torch.from_numpy(array))
+                self._keras_view(tensor).copy_(torch.from_numpy(array))
         if self._slot_sign < 0:
             for slot in self._slots:
                 for tensor in slot:
@@ -78,15 +93,14 @@ class Optimizer:
             counter.fill_(state.steps_taken)
 
     def read(self) -> State:
-        slots = [[_to_host(tensor, self._slot_sign) for tensor in slot] for slot in self._slots]
-        return State([_to_host(param, 1) for param in self._params], slots, int(self._counters[0]))
+        slots = [[self._to_host(each, self._slot_sign) for each in slot] for slot in self._slots]
+        params = [self._to_host(param, 1) for param in self._params]
+        return State(params, slots, int(self._counters[0]))
+
+    def _to_host(self, tensor: Tensor, sign: int) -> Array:
+        return (self._keras_view(tensor.detach()).cpu() * sign).contiguous().numpy()
 
 
-@fused
 def _constrain(kernel: Tensor, limit: float) -> None:
     norm = kernel.square().sum(0).sqrt()
     kernel.mul_(norm.clamp(max=limit) / (MAX_NORM_EPSILON + norm))
-
-
-def _to_host(tensor: Tensor, sign: int) -> Array:
-    return (keras_view(tensor.detach()).cpu() * sign).contiguous().numpy()

@@ -2,25 +2,52 @@
 
 import os
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from figbench.errors import Unavailable
+TRIAL_BYTES = 2**20
 
 
 def cache_folder(name: str) -> Path:
+    """It may not exist or have room, so callers must be able to do without it."""
     folder = Path(os.environ.get("FIGBENCH_CACHE") or user_cache_path("figbench")) / name
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return folder.absolute()
+
+
+def why_unwritable(folder: Path) -> str | None:
+    """Makes the folder, and finds a full disk as well as a missing permission."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.write(bytes(TRIAL_BYTES))
     except OSError as error:
-        raise Unavailable(
-            f"cannot make the cache {folder}: {error.strerror}. Set FIGBENCH_CACHE to a folder "
-            "that you can write to."
-        ) from None
-    return folder.resolve()
+        return error.strerror
+    return None
+
+
+@contextmanager
+def writable_cache(say: Callable[[str], None]) -> Iterator[None]:
+    """Give this process and its workers a temporary cache, if the usual one is of no use."""
+    usual = cache_folder("")
+    if not (reason := why_unwritable(usual)) or why_unwritable(Path(tempfile.gettempdir())):
+        yield
+        return
+    say(
+        f"Cannot write to the cache {usual}: {reason}. Using a temporary one; to keep pictures "
+        "and compiled code between runs, set FIGBENCH_CACHE to another folder."
+    )
+    with tempfile.TemporaryDirectory(prefix="figbench-", ignore_cleanup_errors=True) as folder:
+        os.environ["FIGBENCH_CACHE"] = folder
+        try:
+            yield
+        finally:
+            os.environ["FIGBENCH_CACHE"] = str(usual)
 
 
 @contextmanager

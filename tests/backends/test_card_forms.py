@@ -1,7 +1,6 @@
 """What a card would run, examined without one."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
@@ -10,6 +9,7 @@ from tests.support.card_forms import (
     jax_epoch_for_cuda,
     jax_scratch_bytes,
     refusal,
+    switch_off_the_compiler,
     torch_step_on_fake_tensors,
     torch_step_records,
 )
@@ -39,8 +39,9 @@ def in_jax():
 
 
 @WORKLOADS
-def test_the_captured_torch_step_is_replayable(in_torch, workload):
-    first, second, moved = in_torch(torch_step_records, workload)
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_the_captured_torch_step_is_replayable(in_torch, workload, precision):
+    first, second, moved = in_torch(torch_step_records, workload, precision)
     assert any("_fused_" in operator for operator, _ in first)
     assert first == second
     assert not moved
@@ -54,15 +55,18 @@ def test_the_captured_torch_step_runs_on_tensors_without_values(in_torch, worklo
 
 
 @WORKLOADS
-@pytest.mark.parametrize(("precision", "raised"), [("fp32", ["HIGHEST"] * 2), ("tf32", [])])
+@pytest.mark.parametrize(
+    ("precision", "raised"), [("fp32", ["HIGHEST"] * 2), ("tf32", []), ("bf16", [])]
+)
 def test_the_jax_epoch_lowers_for_cuda(in_jax, workload, precision, raised):
     platforms, program = in_jax(jax_epoch_for_cuda, workload, precision)
     assert platforms == ("cuda",)
     assert program.count("stablehlo.while") == 1
     assert not re.search("callback|infeed|outfeed|stablehlo.(case|if)", program)
-    products = re.findall(r"stablehlo\.(?:convolution|dot_general).*", program)
+    products = re.findall(r"stablehlo\.(?:convolution|dot_general).*>", program)
     assert len(products) == 11
     assert all(re.findall(r"HIGH\w*", product) == raised for product in products)
+    assert all(product.endswith("bf16>") == (precision == "bf16") for product in products)
 
 
 def test_jax_counts_the_steps_scratch(in_jax):
@@ -72,8 +76,11 @@ def test_jax_counts_the_steps_scratch(in_jax):
 
 
 @pytest.mark.parametrize("backend", ["torch", "jax", "keras", "keras-jax"])
-def test_a_framework_that_sees_no_card_refuses_rather_than_using_the_cpu(backend):
+def test_a_framework_refuses_rather_than_use_the_cpu_or_run_eagerly(backend):
     skip_unless_usable(Target(backend))
     with framework_process(Target(backend)) as call:
-        on_card = replace(Target(backend), platform="cuda")
-        assert "cannot use this card. Install" in call(refusal, on_card, specs.every_layer())
+        for mode in ("stock", "tuned"):
+            on_card = Target(backend, "cuda", mode=mode)
+            assert "cannot use this card. Install" in call(refusal, on_card, specs.every_layer())
+        call(switch_off_the_compiler, backend)
+        assert "sitecustomize" in call(refusal, Target(backend), specs.every_layer())

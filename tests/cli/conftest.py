@@ -2,15 +2,20 @@ import json
 import os
 import subprocess
 import sys
+import time
+from functools import cache
 from pathlib import Path
 
 import pytest
+
+from tests.support.fake_driver import SERIAL
 
 ROOT = Path(__file__).parents[2]
 
 WORKLOAD = """
 name = "{name}"
 batch = 6
+large_batch = 14
 layers = [
     {{ type = "conv", filters = {filters}, kernel = 3 }},
     {{ type = "srelu" }},
@@ -26,7 +31,7 @@ augmentation.shift = 0.2
 
 
 class Figbench:
-    """The real command, in an empty folder, with two test backends registered as a plug-in's."""
+    """The real command, in an empty folder, with test backends registered as a plug-in's."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -35,8 +40,9 @@ class Figbench:
         (plugin / "METADATA").write_text("Metadata-Version: 2.1\nName: plugin\nVersion: 1\n")
         (plugin / "entry_points.txt").write_text(
             "[figbench.backends]\n"
-            "numpy = tests.support.numpy_backend:BACKEND\n"
-            "absent = tests.support.numpy_backend:UNINSTALLED\n"
+            "numpy = tests.support.misbehaving:BACKEND\n"
+            "tuned-only = tests.support.misbehaving:TUNED_ONLY\n"
+            "absent = tests.support.misbehaving:UNINSTALLED\n"
         )
         paths = [plugin.parent, ROOT, *filter(None, [os.environ.get("PYTHONPATH")])]
         self.environment = os.environ | {
@@ -77,9 +83,34 @@ class Figbench:
         return self.report()["results"]
 
     def report(self, name="r.json"):
-        return json.loads((self.folder / name).read_text(), parse_constant=pytest.fail)
+        report = json.loads((self.folder / name).read_text(), parse_constant=pytest.fail)
+        _validator().validate(report)
+        return report
+
+    def wait_for_hang(self, process):
+        """The PIDs of the worker of `hangs` and of a process that it started."""
+        note = self.folder / "hanging"
+        while not (note.exists() and note.read_text()):
+            assert process.poll() is None
+            time.sleep(0.02)
+        return [int(pid) for pid in note.read_text().split()]
+
+
+@cache
+def _validator():
+    import jsonschema  # not at the top, so that card tests can be collected without it
+
+    schema = json.loads((ROOT / "docs" / "report.schema.json").read_text())
+    return jsonschema.Draft202012Validator(schema)
 
 
 @pytest.fixture
 def figbench(tmp_path):
     return Figbench(tmp_path)
+
+
+@pytest.fixture
+def with_cards(figbench, driver):
+    figbench.environment |= {"LD_LIBRARY_PATH": str(driver), "FAKE_SERIAL": str(SERIAL)}
+    figbench.small = (*figbench.workloads("small"), "--epochs", "1")
+    return figbench

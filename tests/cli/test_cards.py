@@ -1,50 +1,48 @@
 """The harness on a card: a fake one through the real bindings, and a real one if there is one."""
 
-import shutil
-import subprocess
-from pathlib import Path
+import re
 
 import pytest
 
 from figbench.backend import registry
-from figbench.measure.devices import choose_device
+from figbench.machine.devices import choose_device
 from tests.support.checking import Target, skip_unless_usable
-from tests.support.numpy_backend import CARD_BYTES
-
-H100, GTX950 = (f"GPU-{x * 8}-{x * 4}-{x * 4}-{x * 4}-{x * 12}" for x in "ab")
-
-
-@pytest.fixture(scope="module")
-def driver(tmp_path_factory):
-    if not shutil.which("cc"):
-        pytest.skip("the fake driver needs a C compiler")
-    folder = tmp_path_factory.mktemp("driver")
-    source = Path(__file__).parents[1] / "support" / "fake_driver.c"
-    for name in ("libcuda.so.1", "libnvidia-ml.so.1"):
-        subprocess.run(["cc", "-shared", "-fPIC", "-w", source, "-o", folder / name], check=True)
-    return folder
-
-
-@pytest.fixture
-def with_cards(figbench, driver):
-    figbench.environment["LD_LIBRARY_PATH"] = str(driver)
-    figbench.small = (*figbench.workloads("small"), "--epochs", "1")
-    return figbench
+from tests.support.fake_driver import GTX950, H100
+from tests.support.misbehaving import CARD_BYTES
 
 
 def test_the_default_is_the_first_card_at_tf32_for_two_seconds(with_cards):
-    (result,) = with_cards.run(*with_cards.workloads("small"))
-    assert with_cards.report()["device"] == {
+    (result,) = with_cards.run(*with_cards.workloads("slow"))
+    report = with_cards.report()
+    assert report["device"] == {
         "platform": "cuda",
         "name": "Fake H100",
         "memory_bytes": 80 * 2**30,
         "uuid": H100,
         "compute_capability": [9, 0],
         "driver": "580.1",
+        "cuda_version": [13, 0],
     }
     assert f"Measuring on Fake H100 ({H100})" in with_cards.err
     assert (result["precision"], result["epoch_seconds"]["projected"]) == ("tf32", False)
-    assert sum(result["repeats"][0]["step_seconds"]) * result["steps_per_epoch"] >= 2
+    (repeat,) = result["repeats"]
+    assert sum(repeat["step_seconds"]) * result["steps_per_epoch"] >= 2
+    assert report["ceilings"][0]["host_to_device_bytes_per_second"] > 0
+
+    joules = 400 * repeat["conditions"]["window_seconds"] / len(repeat["step_seconds"])
+    assert result["energy"]["joules_per_epoch"]["median"] == pytest.approx(joules, rel=0.1)
+    assert result["energy"]["images_per_joule"]["median"] == pytest.approx(28 / joules, rel=0.1)
+    assert re.search(r"J/epoch +images/J.*\n.*\nslow .* 1,200 +83 +400 +99\n", with_cards.out)
+
+
+def test_flags_are_on_screen_and_in_the_report_and_no_sample_is_dropped(with_cards):
+    sick = {"FAKE_REASONS": "32", "FAKE_TENANTS": "1", "FAKE_BUSY": "20"}
+    (result,) = with_cards.run(*with_cards.workloads("slow"), "--epochs", "12", **sick)
+    assert [flag["name"] for flag in result["flags"]][:3] == ["throttled", "shared", "host-bound"]
+    for flag in result["flags"]:
+        assert f"{flag['name']}: {flag['advice']}\n  slow: {flag['evidence']}" in with_cards.out
+    assert len(result["repeats"][0]["step_seconds"]) == 12
+    assert f"no energy figure: {result['energy']['reason']}" in with_cards.out
 
 
 def test_worker_and_memory_are_joined_to_the_card_by_uuid(with_cards):
@@ -55,18 +53,20 @@ def test_worker_and_memory_are_joined_to_the_card_by_uuid(with_cards):
     assert result["memory"]["device_delta_bytes"] == CARD_BYTES + 20 * 2**20
 
 
-@pytest.mark.parametrize(
-    ("setting", "fields", "reason"),
-    [
-        ({"FAKE_PID_OFFSET": "1"}, {"process_peak_bytes"}, "container"),
-        ({"FAKE_NVML_STATUS": "9"}, {"process_peak_bytes", "device_delta_bytes"}, "Not Loaded"),
-    ],
-)
-def test_memory_that_cannot_be_read_is_null_with_a_reason(with_cards, setting, fields, reason):
-    (result,) = with_cards.run(*with_cards.small, **setting)
-    memory = result["memory"]
-    assert set(memory["missing"]) == {*fields, "allocator_peak_bytes"}
-    assert all(memory[field] is None and reason in memory["missing"][field] for field in fields)
+def test_a_card_is_measured_without_nvml(with_cards):
+    (result,) = with_cards.run(*with_cards.small, FAKE_FAIL="nvmlInitWithFlags", FAKE_STATUS="12")
+    card = result["repeats"][0]["conditions"]["card"]
+    assert set(card.pop("missing").values()) == {"NVML: NVML Shared Library Not Found"}
+    assert {*card.values(), with_cards.report()["device"]["driver"]} == {None}
+
+
+def test_a_lost_card_ends_the_run_and_keeps_what_was_finished(with_cards):
+    lost = {"FAKE_FAIL": "nvmlDeviceGetMemoryInfo", "FAKE_STATUS": "15", "FAKE_FAIL_IF": "r.json"}
+    options = (*with_cards.workloads("a", "b", "c"), "--epochs", "1")
+    first, second = with_cards.run(*options, status=3, **lost)
+    assert (first["status"], second["status"]) == ("ok", "crashed")
+    assert "GPU is lost" in second["reason"]
+    assert not with_cards.report()["complete"]
 
 
 def test_a_mig_slice_is_not_taken_for_its_card(with_cards):
@@ -74,16 +74,67 @@ def test_a_mig_slice_is_not_taken_for_its_card(with_cards):
     assert with_cards.report()["device"]["uuid"].startswith("MIG-cccccccc")
 
 
-def test_an_old_card_has_no_tf32(with_cards):
+def test_an_old_card_has_neither_tf32_nor_bf16(with_cards):
+    options = ("--device", "cuda:1", "--precision", "tf32", "--precision", "bf16")
+    results = with_cards.run(*with_cards.small, *options, status=3)
+    assert [result["status"] for result in results] == ["unsupported"] * 2
+    assert not (with_cards.folder / "note").exists()
+
+
+@pytest.mark.parametrize(
+    ("label", "really", "status", "exit_status"),
+    [
+        ("fp32", "fp32 tf32", "wrong_result", 4),
+        ("tf32", "bf16 tf32", "wrong_result", 4),
+        ("tf32", "fp32 fp32", "unsupported", 3),
+        ("tf32", "tf32 fp32", "ok", 0),
+    ],
+)
+def test_the_label_is_held_against_the_measured_precision(
+    with_cards, label, really, status, exit_status
+):
+    options = (*with_cards.small, "--precision", label)
+    (result,) = with_cards.run(*options, status=exit_status, FAKE_PRECISIONS=really)
+    assert result["status"] == status
+    assert [each["precision"] for each in result["measured_precision"].values()] == really.split()
+    assert re.search(f"convolutions? (ran )?at {really.split()[1]}", with_cards.out)
+
+
+def test_what_cannot_fit_the_card_is_oom_at_its_own_batch_with_no_worker(with_cards):
+    text = (with_cards.folder / "small.toml").read_text()
+    big = text.replace("train = 28", "train = 20_000").replace("filters = 4", "filters = 1000")
+    (with_cards.folder / "small.toml").write_text(big)
     (result,) = with_cards.run(
-        *with_cards.small, "--device", "cuda:1", "--precision", "tf32", status=3
+        *with_cards.small, "--device", "cuda:1", "--batch", "20000", status=3
     )
-    assert result["status"] == "unsupported"
+    assert (result["status"], result["batch"]) == ("oom", 20_000)
+    assert "at least 3.0 GiB, and Fake GTX 950 has 2.0 GiB" in result["reason"]
+    assert not (with_cards.folder / "note").exists()
+
+
+def test_a_second_run_waits_for_the_card_but_not_for_another_card(with_cards):
+    first = with_cards.start("run", "--backend", "numpy", *with_cards.workloads("hangs"))
+    with_cards.wait_for_hang(first)
+    with_cards.run(*with_cards.small, "--device", "cuda:1")
+    assert "Waiting" not in with_cards.err
+
+    elsewhere = {"FIGBENCH_CACHE": "other-cache", "TMPDIR": str(with_cards.folder)}
+    second = with_cards.start("run", "--backend", "numpy", *with_cards.small, **elsewhere)
+    assert (
+        second.stderr.readline() == f"Waiting for another figbench command to finish with {H100}\n"
+    )
+    assert second.poll() is None
+    first.kill()
+    first.communicate()
+    second.communicate(timeout=60)
+    assert second.returncode == 0
 
 
 def test_a_broken_driver_or_absent_card_never_falls_back_to_the_cpu(with_cards):
-    _, err = with_cards("run", "--backend", "numpy", status=3, FAKE_CUINIT_STATUS="803")
-    assert "cuInit failed with CUDA error 803" in err
+    _, err = with_cards(
+        "run", "--backend", "numpy", status=3, FAKE_FAIL="cuInit", FAKE_STATUS="803"
+    )
+    assert "cuInit failed with CUDA error 803 (mismatched driver)" in err
     _, err = with_cards("run", "--backend", "numpy", "--device", "cuda:2", status=3)
     assert "CUDA sees 2 card(s)" in err
 
@@ -98,3 +149,5 @@ def test_a_run_on_a_real_card(figbench, backend):
     assert result["memory"]["allocator_peak_bytes"] > pictures + 2 * 4 * result["parameters"]
     losses = result["repeats"][0]["losses"]
     assert losses[-1] < losses[0] < 2.3
+    assert result["repeats"][0]["conditions"]["card"]["sm_clock_mhz"]["min"] > 0
+    assert 0 < result["roofline"]["share"] < 1

@@ -10,7 +10,7 @@ def test_list_names_workloads_and_the_state_of_each_backend(figbench):
     out, _ = figbench("list")
     assert all(name in out for name in BUILT_IN)
     assert re.search("numpy +installed", out)
-    assert re.search("absent .* pip install no_such_framework", out)
+    assert re.search("absent .* figbench setup absent", out)
 
 
 def test_show_cuts_no_figure_on_a_narrow_terminal(figbench):

@@ -1,24 +1,13 @@
 import json
+import math
 import re
 import shlex
-import signal
 import statistics
-import time
-from pathlib import Path
 
-import psutil
 import pytest
 
 from figbench.backend import registry
 from tests.support.checking import Target, skip_unless_usable
-
-SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"
-
-
-def validate(report):
-    import jsonschema  # not at the top, so that card tests can be collected without it
-
-    jsonschema.validate(report, json.loads(SCHEMA.read_text()))
 
 
 def test_a_default_run(figbench):
@@ -26,15 +15,14 @@ def test_a_default_run(figbench):
     out, err = figbench("run", "--backend", "numpy", *workloads)
     (path,) = (figbench.folder / "figbench-results").iterdir()
     report = figbench.report(path)
-    validate(report)
 
     assert "Measuring on the CPU" in err
-    turns = re.findall(r"(\w+) numpy fp32, repeat (\d)/3: .* images/s( \(provisional\))?\n", err)
+    turns = re.findall(r"(\w+) numpy tuned fp32, repeat (\d)/3: .* images/s( \(provisional)?", err)
     assert [(name, int(n), bool(provisional)) for name, n, provisional in turns] == [
         (name, n, n < 3) for n in (1, 2, 3) for name in ("cheap", "costly")
     ]
-    assert re.search(r"costly +ok +[\d.]+ +[\d.]+ to [\d.]+ ", out)
-    assert "backend numpy, precision fp32, batch 6, repeats 3" in out
+    assert re.search(r"costly +[\d.]+ +[\d.]+ to [\d.]+ ", out)
+    assert "backend numpy, mode tuned, precision fp32, batch 6, status ok, repeats 3" in out
     assert "generated pictures" in out
     assert path.name in out
 
@@ -49,6 +37,10 @@ def test_a_default_run(figbench):
         assert len({tuple(repeat["losses"]) for repeat in result["repeats"]}) == 1
         assert result["check"]["passed"]
         assert len(result["check"]["findings"]) == 3
+        assert result["spread"] == pytest.approx(statistics.stdev(map(math.log, medians)))
+        assert result["roofline"]["floor_seconds"] == pytest.approx(
+            result["roofline"]["share"] * step["median"]
+        )
         assert result["data"]["generated"]
         assert result["memory"]["process_peak_bytes"] > 2**24
         assert set(result["memory"]["missing"]) == {"allocator_peak_bytes", "device_delta_bytes"}
@@ -82,7 +74,9 @@ def test_every_backend_trains_alike_whatever_the_environment_says(figbench):
         OMP_NUM_THREADS="1",
         SECRET_TOKEN="hunter2",
     )
-    assert [result["backend"] for result in results] == sorted([*registry.names(), "numpy"])
+    assert [result["backend"] for result in results] == sorted(
+        [*registry.names(), "numpy", "tuned-only"]
+    )
     for result in results:
         assert result["digests"] == results[0]["digests"]
         assert result["repeats"][0]["losses"] == pytest.approx(
@@ -92,21 +86,50 @@ def test_every_backend_trains_alike_whatever_the_environment_says(figbench):
     assert "hunter2" not in json.dumps(figbench.report())
 
 
-def test_failed_cells_keep_their_reasons_and_lose_no_other(figbench):
-    names = ("raises", "aborts", "exhausts", "hangs", "fine")
-    results = figbench.run(*figbench.workloads(*names), "--timeout", "10", repeats=2, status=3)
-    validate(figbench.report())
-    assert [result["status"] for result in results] == [
-        "crashed",
-        "crashed",
-        "oom",
-        "timeout",
-        "ok",
-    ]
-    assert "[bold]no kernel[/bold]" in figbench.out
-    assert re.search("Aborted.*last words", results[1]["reason"])
-    assert len(results[-1]["repeats"]) == 2
-    assert figbench.err.count("raises") == 1
+def test_stock_and_tuned_stand_side_by_side(figbench):
+    options = ("--mode", "stock", "--mode", "tuned", *figbench.workloads("small"))
+    stock, tuned = figbench.run(*options, repeats=2)
+    assert stock["digests"] == tuned["digests"]
+    assert (stock["check"]["without_dropout"], tuned["check"]["without_dropout"]) == (True, False)
+    assert "checked with dropout off" in figbench.out
+    gain = stock["step_seconds"]["median"] / tuned["step_seconds"]["median"]
+    assert re.search(rf"small +[\d.]+ +[\d.]+ +{gain:.2f}x +[\d.,]+ to ", figbench.out)
+    assert "MALLOC_MMAP_MAX_" in tuned["lowering"]["environment"]
+    assert "MALLOC_MMAP_MAX_" not in stock["lowering"]["environment"]
+    assert len(figbench.report()["ceilings"]) == 1
+
+
+def test_stock_mode_is_checked_too_and_is_never_another_mode_relabelled(figbench):
+    options = ("--backend", "tuned-only", "--mode", "stock", *figbench.workloads("miscalculates"))
+    wrong, lacking = figbench.run(*options, status=4)
+    assert (wrong["status"], lacking["status"]) == ("wrong_result", "unsupported")
+
+
+def test_sizes_and_a_sweep_of_batches(figbench):
+    options = ("--size", "large", "--batch", "6", "--batch", "3", "--batch", "14")
+    results = figbench.run(*figbench.workloads("small"), *options)
+    sizes = [(result["batch"], result["size"], result["steps_per_epoch"]) for result in results]
+    assert sizes == [(3, None, 10), (6, "standard", 5), (14, "large", 2)]
+    assert re.findall(r"^small +(\d+) ", figbench.out, re.MULTILINE) == ["3", "6", "14"]
+
+
+def test_until_says_whether_the_interval_settled_or_the_budget_ran_out(figbench):
+    options = (*figbench.workloads("slow"), "--steps", "2")
+    (result,) = figbench.run(*options, "--until", "99%")
+    assert (result["until"], len(result["repeats"])) == ("reached", 6)
+    assert "1 of 1 results settled within 99%" in figbench.out
+
+    (result,) = figbench.run(*options, "--until", "0.00001 %", "--budget", "1")
+    assert result["until"] == "budget_spent"
+    assert len(result["repeats"]) > 1
+    assert figbench.report()["until"]["spent_seconds"] >= 1
+    assert "--until 0.00001% --budget 1" in figbench.report()["command"]
+    assert "The budget of 1 s ran out" in figbench.out
+
+
+def test_resident_memory_has_the_windows_spike_and_not_the_compilers(figbench):
+    (result,) = figbench.run(*figbench.workloads("spikes"), "--mode", "stock")
+    assert 200 * 2**20 < result["memory"]["process_peak_bytes"] < 400 * 2**20
 
 
 @pytest.mark.parametrize(
@@ -120,7 +143,6 @@ def test_failed_cells_keep_their_reasons_and_lose_no_other(figbench):
 )
 def test_a_wrong_result_has_no_speed_and_outranks_other_failures(figbench, name, reason):
     wrong, _ = figbench.run(*figbench.workloads(name, "raises"), repeats=2, status=4)
-    validate(figbench.report())
     assert wrong["status"] == "wrong_result"
     assert reason in wrong["reason"]
     assert wrong["step_seconds"] is wrong["epoch_seconds"] is wrong["images_per_second"] is None
@@ -133,7 +155,7 @@ def test_what_the_machine_lacks_is_unsupported_in_a_written_report(figbench):
     results = figbench.run(*figbench.workloads("small"), *options, status=3)
     assert [result["status"] for result in results] == ["ok", *["unsupported"] * 3]
     assert "has no tf32" in results[1]["reason"]
-    assert "Install with: pip install no_such_framework" in figbench.out
+    assert "Install with: figbench setup absent" in figbench.out
 
 
 def test_no_card_exits_3_and_runs_nothing(figbench):
@@ -152,6 +174,13 @@ def test_no_card_exits_3_and_runs_nothing(figbench):
         (["--epochs", "9" * 30], "--epochs"),
         (["--out", "table.csv"], "a .json file or a folder"),
         (["--precision", "fp16"], "fp32"),
+        (["--until", "0.01"], "such as 1%"),
+        (["--until", "0%"], "such as 1%"),
+        (["--budget", "60"], "pass --until too"),
+        (["--batch", "32", "--batch", "10001"], "figtab1 at batch 10001: expected at most 10,000"),
+        (["--workload", "sizeless.toml", "--size", "large"], "Set large_batch"),
+        (["--python", "torch=/nowhere/python"], "no such interpreter"),
+        (["--out", "taken.json", "--resume"], "not a whole figbench report"),
         (["--out", "taken.json"], "Pass --force"),
         (["--out", "taken.json/below.json"], "cannot write to taken.json"),
         (["--workload", "cifar1", "--workload", "cifar1.toml"], "both called 'cifar1'"),
@@ -159,28 +188,10 @@ def test_no_card_exits_3_and_runs_nothing(figbench):
 )
 def test_mistakes_exit_2_before_any_work(figbench, options, message):
     figbench.workloads("cifar1")
+    sized = (figbench.folder / "cifar1.toml").read_text()
+    (figbench.folder / "sizeless.toml").write_text(sized.replace("large_batch", "#"))
     (figbench.folder / "taken.json").write_text("mine")
     _, err = figbench("run", "--backend", "numpy", *options, status=2)
     assert message in err
     assert (figbench.folder / "taken.json").read_text() == "mine"
     assert not (figbench.folder / "note").exists()
-
-
-@pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_an_interrupt_keeps_finished_results_and_ends_the_worker(figbench, interrupt):
-    if signal.getsignal(interrupt) == signal.SIG_IGN:
-        pytest.skip("the tests run with this signal ignored, and the command would inherit that")
-    options = ("--backend", "numpy", "--out", "r.json", *figbench.workloads("fine", "hangs"))
-    process = figbench.start("run", *options)
-    while "fine numpy" not in process.stderr.readline():
-        assert process.poll() is None
-    while not (workers := psutil.Process(process.pid).children()):
-        time.sleep(0.05)
-    time.sleep(0.5)
-    process.send_signal(interrupt)
-    out, _ = process.communicate(timeout=60)
-    assert process.returncode == 130
-    assert "interrupted" in out
-    assert not workers[0].is_running()
-    report = figbench.report()
-    assert (report["complete"], [r["workload"] for r in report["results"]]) == (False, ["fine"])

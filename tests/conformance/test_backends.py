@@ -1,4 +1,4 @@
-"""One suite for every registered backend."""
+"""Tuned mode of every registered backend."""
 
 from dataclasses import replace
 
@@ -11,13 +11,7 @@ from figbench.check.bounds import BOUNDS
 from figbench.reference.network import inputs
 from figbench.spec.load import BUILT_IN
 from tests.support import scenarios, specs
-from tests.support.checking import (
-    Target,
-    complaints,
-    evidence,
-    framework_process,
-    skip_unless_usable,
-)
+from tests.support.checking import Target, complaints, evidence
 from tests.support.faults import VARIANTS
 
 TARGETS = [
@@ -28,18 +22,7 @@ TARGETS = [
         for precision in ("tf32", "fp32")
     ),
 ]
-
-
-@pytest.fixture(scope="module", params=TARGETS, ids=str)
-def target(request):
-    skip_unless_usable(request.param)
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def call(target):
-    with framework_process(target) as call:
-        yield call
+pytestmark = pytest.mark.parametrize("target", TARGETS, ids=str, indirect=True, scope="module")
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -124,6 +107,5 @@ def test_inputs_and_masks_are_the_plans(target, call):
 
 
 def test_strided_pointwise_convolutions_pass(target, call):
-    convs = [specs.layer("conv", filters=3, kernel=1, stride=s) for s in ((1, 2), (2, 1), (2, 2))]
-    workload = specs.make([*convs, specs.layer("flatten")], shape=(14, 13, 4))
+    workload = specs.strided_pointwise()
     assert complaints(workload, call(evidence, target, workload), target.bounds) == []

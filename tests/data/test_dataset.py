@@ -83,3 +83,19 @@ def test_textures_are_learnable():
     trainer.run(plan.epoch(0).select(slice(350)), lambda: None)
     loss_on_unseen = trainer.run(plan.epoch(0).select(slice(350, None)), lambda: None)
     assert loss_on_unseen < 0.5 * np.log(4)
+
+
+def test_any_damaged_byte_of_the_archives_headers_is_survived(cache):
+    workload = specs.every_layer()
+    expected = training_set(workload).digest
+    (path,) = cache.glob("*.npz")
+    whole = path.read_bytes()
+    for position in [*range(0, 200, 2), *range(len(whole) - 150, len(whole), 2)]:
+        path.write_bytes(whole[:position] + b"\x63" + whole[position + 1 :])
+        assert training_set(workload).digest == expected
+
+
+def test_pictures_come_without_a_cache_too(cache):
+    cache.write_text("in the folder's way")
+    workload = specs.every_layer()
+    np.testing.assert_equal(training_set(workload).pictures, dataset.generate(workload)[0])

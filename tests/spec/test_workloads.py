@@ -49,3 +49,8 @@ def test_the_digest_covers_the_maths_and_not_the_spelling():
     assert replace(plain, name="other", description="x", epochs=9).digest == plain.digest
     assert with_conv(kernel=3, max_norm=3).digest != plain.digest
     assert len({load(name).digest for name in BUILT_IN}) == len(BUILT_IN)
+
+
+def test_the_large_size_is_one_batch_a_family():
+    large = [load(name, load(name).large_batch).batch for name in BUILT_IN]
+    assert large == [1024] * 3 + [2048] * 2 + [256] * 2

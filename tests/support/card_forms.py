@@ -1,18 +1,20 @@
 """Probes that run inside a framework's process, which is why each imports its own."""
 
+from unittest import mock
+
 from figbench.backend.interface import Setup
 from figbench.errors import Unavailable
 from tests.support.checking import Target
 from tests.support.specs import plan_and_data
 
 
-def _torch_step(workload):
+def _torch_step(workload, precision):
     import torch
 
-    from figbench_torch.trainer import Step
+    from figbench_torch.tuned import Step
 
     plan, dataset = plan_and_data(workload)
-    step = Step(Setup(workload, dataset, "cpu", "fp32", steps_per_call=3), torch.device("cpu"))
+    step = Step(Setup(workload, dataset, "cpu", precision, steps_per_call=3), torch.device("cpu"))
     step.optimizer.load(plan.initial_state())
     return step
 
@@ -31,7 +33,7 @@ def _held_tensors(step):
     ]
 
 
-def torch_step_records(workload):
+def torch_step_records(workload, precision):
     """The operators and shapes of the first and the short last step, and whether state moved."""
     import torch
     from torch.utils._python_dispatch import TorchDispatchMode
@@ -45,7 +47,7 @@ def torch_step_records(workload):
             records[-1].append((str(operator), arguments))
             return operator(*args, **kwargs or {})
 
-    step = _torch_step(workload)
+    step = _torch_step(workload, precision)
     addresses = [tensor.data_ptr() for tensor in _held_tensors(step)]
     records = []
     for position in (0, workload.steps_per_epoch - 1):
@@ -62,7 +64,7 @@ def torch_step_on_fake_tensors(workload, read_loss):
     import torch
     from torch._subclasses.fake_tensor import FakeTensorMode
 
-    from figbench_torch.trainer import Step
+    from figbench_torch.tuned import Step
 
     _, dataset = plan_and_data(workload)
     with torch.compiler.set_stance("force_eager"), FakeTensorMode(allow_fallback_kernels=True):
@@ -79,16 +81,15 @@ def torch_step_on_fake_tensors(workload, read_loss):
 def jax_epoch_for_cuda(workload, precision):
     import jax
 
-    from figbench_jax import device
-    from figbench_jax.step import Carry, Resident, Step
+    from figbench_jax.step import Carry
 
-    device.prepare("cpu", precision)
-    plan, dataset = plan_and_data(workload)
-    step = Step(workload, "cuda")
-    params = step.network.tree(plan.initial_state().params)
-    carry = Carry(params, step.optimizer.init(params), jax.numpy.zeros(()))
-    export = jax.export.export(jax.jit(step.group), platforms=["cuda"])
-    exported = export(carry, Resident(dataset.pictures, dataset.offset), plan.epoch(0))
+    plan, _ = plan_and_data(workload)
+    trainer = Target("jax", precision=precision).open(workload)
+    trainer.load(plan.initial_state())
+    carry = Carry(trainer._params, trainer._optimizer_state, jax.numpy.zeros(()))
+    with mock.patch.object(trainer._step, "network", trainer._step.network.clone(on_cpu=False)):
+        export = jax.export.export(jax.jit(trainer.take_group), platforms=["cuda"])
+        exported = export(carry, trainer.data, plan.epoch(0))
     return exported.platforms, exported.mlir_module()
 
 
@@ -108,3 +109,18 @@ def refusal(target, workload):
     except Unavailable as error:
         return str(error)
     return "it opened"
+
+
+def switch_off_the_compiler(backend):
+    if backend == "torch":
+        import torch
+
+        torch._dynamo.config.disable = True
+    elif backend == "keras":
+        import tensorflow as tf
+
+        tf.config.run_functions_eagerly(True)
+    else:
+        import jax
+
+        jax.config.update("jax_disable_jit", True)

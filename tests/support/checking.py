@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from multiprocessing import get_context
+from pkgutil import resolve_name
 
 import pytest
 
@@ -16,9 +17,9 @@ from figbench.check.bounds import BOUNDS
 from figbench.check.evidence import gather
 from figbench.check.expectation import expectations
 from figbench.check.verdict import judge
-from figbench.measure.cell import why_unsupported
-from figbench.measure.devices import choose_device
-from figbench.measure.environment import worker_environment
+from figbench.install.installation import Installation
+from figbench.machine.devices import choose_device
+from figbench.measure.launcher import Launcher
 from tests.support.numpy_backend import NumpyTrainer
 from tests.support.specs import plan_and_data
 
@@ -31,9 +32,10 @@ class Target:
     platform: str = "cpu"
     precision: str = "fp32"
     steps_per_call: int = 1
+    mode: str = "tuned"
 
     def __str__(self):
-        return f"{self.backend}-{self.platform}-{self.precision}"
+        return f"{self.backend}-{self.mode}-{self.platform}-{self.precision}"
 
     @property
     def bounds(self):
@@ -42,7 +44,17 @@ class Target:
     def open(self, workload):
         _, dataset = plan_and_data(workload)
         setup = Setup(workload, dataset, self.platform, self.precision, self.steps_per_call)
-        return registry.find(self.backend).open(setup) if self.backend else NumpyTrainer(setup)
+        if self.backend is None:
+            return NumpyTrainer(setup)
+        return resolve_name(registry.find(self.backend).trainers[self.mode])(setup)
+
+    def operations(self):
+        return resolve_name(registry.find(self.backend).operations)(self.platform, self.precision)
+
+    @property
+    def launcher(self):
+        device = choose_device(self.platform)
+        return Launcher(Installation(self.backend), device, self.mode, self.precision, timeout=300)
 
 
 def evidence(target, workload, seed=0, fault=None, built_as=None):
@@ -66,7 +78,7 @@ def complaints(workload, gathered, bounds, seed=0):
 
 
 def skip_unless_usable(target):
-    if reason := why_unsupported(target.backend, choose_device(target.platform), target.precision):
+    if reason := target.launcher.why_unsupported:
         pytest.skip(reason)
     if (target.backend, target.platform) == ("torch", "cpu") and not shutil.which("c++"):
         pytest.skip("torch.compile needs a C++ compiler")
@@ -78,7 +90,7 @@ def framework_process(target):
 
     A framework reads its settings once, when it is imported, so no two can share a process.
     """
-    environment = worker_environment(registry.find(target.backend), choose_device(target.platform))
+    environment = target.launcher.environment(target.launcher.cache)
     with ProcessPoolExecutor(1, get_context("spawn"), _adopt, (environment,)) as pool:
         yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
 

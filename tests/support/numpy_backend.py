@@ -1,20 +1,13 @@
-"""A backend made of the reference in float32. It starts at once and can be made to misbehave."""
+"""A backend made of the reference in float32. It starts at once, and can emulate a card."""
 
-import os
-import signal
-import time
 from contextlib import contextmanager
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
-from figbench.backend.interface import Backend
 from figbench.plan.state import State
 from figbench.reference import layers, network
 from figbench.reference.optimizer import Tensor, update
-
-CARD_BYTES = 300 * 2**20
 
 
 class NumpyTrainer:
@@ -56,9 +49,11 @@ class NumpyTrainer:
         return None
 
 
-def _ten_bits(array, carry):
+def rounded(array, precision, carry=0.5):
+    """To the precision's mantissa. Without a carry, that truncates."""
+    unit = 2 ** (23 - {"fp32": 23, "tf32": 10, "bf16": 7}[precision])
     bits = np.asarray(array, np.float32).view(np.uint32)
-    return ((bits + np.uint32(carry)) & np.uint32(0xFFFFE000)).view(np.float32)
+    return ((bits + np.uint32(carry * unit)) & np.uint32(2**32 - unit)).view(np.float32)
 
 
 def _noisy(a, b):
@@ -70,8 +65,9 @@ def _noisy(a, b):
 
 EMULATIONS = {
     "noisy fp32": ("fp32", _noisy),
-    "tf32 rounded": ("tf32", lambda a, b: _ten_bits(a, 0x1000) @ _ten_bits(b, 0x1000)),
-    "tf32 truncated": ("tf32", lambda a, b: _ten_bits(a, 0) @ _ten_bits(b, 0)),
+    "tf32 rounded": ("tf32", lambda a, b: rounded(a, "tf32") @ rounded(b, "tf32")),
+    "tf32 truncated": ("tf32", lambda a, b: rounded(a, "tf32", 0) @ rounded(b, "tf32", 0)),
+    "bf16": ("bf16", lambda a, b: rounded(rounded(a, "bf16") @ rounded(b, "bf16"), "bf16")),
 }
 """What a card's matrix products may do, and the precision whose bounds must allow it."""
 
@@ -80,45 +76,3 @@ EMULATIONS = {
 def emulating(name):
     with mock.patch.object(layers, "product", EMULATIONS[name][1]):
         yield
-
-
-class Misbehaving(NumpyTrainer):
-    """Does what its workload is called."""
-
-    def run(self, schedule, ready):
-        if note := os.environ.get("FAKE_WORKER_NOTE"):
-            Path(note).write_text(
-                f"{os.getpid()} {os.environ['CUDA_VISIBLE_DEVICES']} {CARD_BYTES}"
-            )
-        match self.workload.name:
-            case "raises":
-                raise RuntimeError("[bold]no kernel[/bold]")
-            case "aborts":
-                print("last words", flush=True)
-                os.kill(os.getpid(), signal.SIGABRT)
-            case "exhausts":
-                raise RuntimeError("CUDA out of memory. Tried to allocate 2 GiB")
-            case "hangs":
-                time.sleep(120)
-            case "miscalculates":
-                schedule = schedule._replace(indices=np.roll(schedule.indices, 1))
-            case "diverges" if schedule.steps > 2:
-                return super().run(schedule, ready) * np.nan
-            case "shirks":
-                schedule = schedule.select(slice(3))
-            case "fails when hot":
-                # Only from the second process on.
-                marker = Path("first-pid")
-                if not marker.exists():
-                    marker.write_text(str(os.getpid()))
-                if marker.read_text() != str(os.getpid()):
-                    return super().run(schedule, ready) + 0.01
-        return super().run(schedule, ready)
-
-
-def _backend(module):
-    return Backend(1, (module,), f"pip install {module}", (), lambda platform: {}, Misbehaving)
-
-
-BACKEND = _backend("numpy")
-UNINSTALLED = _backend("no_such_framework")

@@ -3,9 +3,12 @@
 import numpy as np
 
 from figbench.check.anchors import Anchor
-from figbench.check.evidence import audit
+from figbench.check.evidence import audit, take
 from figbench.check.expectation import expect
 from figbench.check.verdict import judge_step
+from figbench.worker import timing
+from figbench.worker.messages import Window
+from figbench.worker.precision import measure_precision
 from tests.support.specs import plan_and_data
 
 
@@ -40,3 +43,26 @@ def whole_epoch(target, workload):
 def step_inputs(target, workload, position):
     plan, _ = plan_and_data(workload)
     return target.open(workload).inputs(plan.epoch(0).select(position))
+
+
+def kernel_changes(target, workload, positions):
+    """The first column's change in each of some steps, all taken from the initial state."""
+    plan, _ = plan_and_data(workload)
+    trainer, initial = target.open(workload), plan.initial_state()
+    ends = (take(trainer, initial, plan.epoch(0).select([k]))[1] for k in positions)
+    return [(end.params[0] - initial.params[0])[:, 0] for end in ends]
+
+
+def steps_after_compiling(target, workload):
+    """A worker's first call, then two whole epochs."""
+    plan, _ = plan_and_data(workload)
+    trainer = target.open(workload)
+    trainer.load(plan.initial_state())
+    first = timing.every_batch_size(plan, Window(workload.steps_per_epoch, 2))
+    for schedule in (first, plan.epoch(0), plan.epoch(1)):
+        trainer.run(schedule, lambda: None)
+    return trainer.read().steps_taken
+
+
+def measured_precision(target):
+    return measure_precision(target.operations())

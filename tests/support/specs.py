@@ -73,6 +73,11 @@ def on_the_kink(activation):
     return _on_figtab([layer("srelu"), layer(activation)], subtract_mean=True)
 
 
+def strided_pointwise():
+    convs = [layer("conv", filters=3, kernel=1, stride=s) for s in ((1, 2), (2, 1), (2, 2))]
+    return make([*convs, layer("flatten")], shape=(14, 13, 4))
+
+
 def shortened(name):
     """A built-in workload with two and a half batches of data."""
     workload = load(name)

@@ -1,8 +1,9 @@
-"""The two things that a backend package provides: a `Backend`, which opens a `Trainer`."""
+"""What a backend package provides: a `Backend`, which names its `Trainer`s and `Operations`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from pathlib import Path
+from typing import Any, Literal, Protocol
 
 from figbench.data.dataset import Dataset
 from figbench.plan.schedule import Schedule
@@ -11,7 +12,11 @@ from figbench.portable import Array
 from figbench.spec.workload import Workload
 
 Platform = Literal["cpu", "cuda"]
-Precision = Literal["fp32", "tf32"]
+Precision = Literal["fp32", "tf32", "bf16"]
+Mode = Literal["stock", "tuned"]
+
+WIDENED_BF16 = "bf16-on-float32-units"
+"""The choice to list if the framework leaves the device's bfloat16 instructions unused."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class Setup:
     """On "cuda" the process sees exactly one card."""
     precision: Precision
     steps_per_call: int
-    """How many steps to compile into one call, for a framework that loops on the device.
+    """How many tuned steps to compile into one call, for a framework that loops on the device.
     Schedules of any length up to an epoch must still work."""
 
     @property
@@ -32,7 +37,8 @@ class Setup:
 
 
 class Trainer(Protocol):
-    """A workload lowered to one framework, with its data on the device."""
+    """A workload lowered to one framework. It is made from a `Setup`, in a worker, and raises
+    `Unavailable` rather than falling back to anything."""
 
     choices: tuple[str, ...]
     """The rewrites and ways of running that were chosen, for the report."""
@@ -46,15 +52,51 @@ class Trainer(Protocol):
     def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
         """Take the steps, wait for the device, and return the mean of the steps' losses.
 
-        Call `ready` once the schedule is on the device, before the first step: the clock starts
-        there. Only the first call may compile, and all calls go through the same compiled step.
+        Call `ready` just before the first step: the clock starts there. Only the first call with
+        each size of batch may compile.
         """
+
+    def allocator_peak_bytes(self) -> int | None:
+        """The most that the allocator has held for training, without autotuning scratch."""
+
+
+class TunedTrainer(Trainer, Protocol):
+    """Has the data, and by `ready` the schedule, on the device, and uses the plan's masks."""
 
     def inputs(self, step: Schedule) -> tuple[Array, list[Array]]:
         """A step's NHWC batch as the first layer sees it, and each dropout's mask."""
 
-    def allocator_peak_bytes(self) -> int | None:
-        """The most that the allocator has held for training, without autotuning scratch."""
+
+class Operations(Protocol):
+    """Single operations for the probes, made from a platform and a precision, under the same
+    settings as a trainer. The tensors also have the operators `@` and unary `-`."""
+
+    def stage(self, array: Array) -> Any:
+        """A float32 array in the host memory from which the framework sends fastest."""
+
+    def send(self, staged: Any) -> Any:
+        """A float32 tensor on the device."""
+
+    def operand(self, tensor: Any) -> Any:
+        """The tensor in the type that a trainer's products take."""
+
+    def convolve(self, x: Any, kernel: Any) -> Any:
+        """NHWC by (rows, columns, in, out), without padding."""
+
+    def wait(self, tensor: Any) -> None:
+        """Return once the device has computed the tensor."""
+
+    def fetch(self, tensor: Any) -> Array:
+        """The tensor as a float32 array."""
+
+
+@dataclass(frozen=True)
+class Wheels:
+    """Which builds suit a machine."""
+
+    cuda: int | None
+    """CUDA's major version, or None for the CPU alone."""
+    compute_capability: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -63,13 +105,18 @@ class Backend:
 
     revision: int
     """Raised whenever the lowering's timings may move."""
+    trainers: Mapping[Mode, str]
+    """Each mode's `Trainer`, as "module:name"."""
+    operations: str
+    """Its `Operations`, as "module:name"."""
     modules: tuple[str, ...]
     """Top-level modules that must be installed."""
-    install: str
-    """The command that installs them."""
+    requirements: Callable[[Wheels], tuple[str, ...]]
+    """The arguments of `uv pip install` that install them."""
     libraries: tuple[str, ...]
     """Distributions whose versions go into the report."""
-    environment: Callable[[Platform], Mapping[str, str | None]]
-    """Variables to set in a worker before it starts; None removes one."""
-    open: Callable[[Setup], Trainer]
-    """Called in the worker. Raises `Unavailable` rather than falling back to anything."""
+    cuda_distributions: tuple[str, ...]
+    """Those whose cuDNN requirement tells which CUDA the framework was built for."""
+    environment: Callable[[Platform, Path], Mapping[str, str | None]]
+    """Variables to set in a worker before it starts; None removes one. The path is a folder of
+    the backend's own, for compiled code."""

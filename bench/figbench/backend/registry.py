@@ -1,10 +1,12 @@
 """Finding backends through their entry points."""
 
+from functools import cache
 from importlib.metadata import entry_points
 from importlib.util import find_spec
+from pathlib import Path
 
 from figbench.backend.interface import Backend
-from figbench.errors import BadInput, Unavailable, unknown
+from figbench.errors import BadInput, unknown
 
 GROUP = "figbench.backends"
 
@@ -21,29 +23,18 @@ def find(name: str) -> Backend:
     return backend
 
 
-def why_not_installed(name: str) -> str | None:
-    backend = find(name)
-    missing = [module for module in backend.modules if find_spec(module) is None]
-    if not missing:
-        return None
-    return f"The {name} backend needs {' and '.join(missing)}. Install with: {backend.install}"
+def target(name: str) -> str:
+    """Where the backend is, as "module:name", for an interpreter without our entry points."""
+    return entry_points(group=GROUP)[name].value
 
 
-def select(requested: list[str]) -> list[str]:
-    """The requested backends without repeats, with "all" standing for every one installed."""
-    selected = []
-    for name in requested:
-        if name == "all":
-            selected += _installed()
-        else:
-            find(name)
-            selected.append(name)
-    return list(dict.fromkeys(selected))
-
-
-def _installed() -> list[str]:
-    reasons = {name: why_not_installed(name) for name in names()}
-    installed = [name for name, reason in reasons.items() if reason is None]
-    if not installed:
-        raise Unavailable("\n".join(["no framework is installed.", *map(str, reasons.values())]))
-    return installed
+@cache
+def package_folders() -> dict[str, str]:
+    """The folder that holds figbench, and that of each backend's package."""
+    packages = {point.module.partition(".")[0] for point in entry_points(group=GROUP)}
+    folders = {}
+    for package in sorted({"figbench", *packages}):
+        if spec := find_spec(package):
+            location = next(iter(spec.submodule_search_locations or [str(spec.origin)]))
+            folders[package] = str(Path(location).absolute().parent)
+    return folders

@@ -5,12 +5,16 @@ from msgspec.structs import replace
 from figbench.spec.layers import Conv, Layer, MaxPool, ReLU
 from figbench.spec.workload import Node, Workload, place
 
+SUBSAMPLE = "subsample-before-1x1"
 
-def rewritten(workload: Workload) -> tuple[tuple[Node, ...], tuple[str, ...]]:
+
+def rewritten(
+    workload: Workload, only: str | None = None
+) -> tuple[tuple[Node, ...], tuple[str, ...]]:
     """The nodes to lower, and the names of the rewrites made. Parameters keep their order."""
     layers, made = list(workload.layers), []
     for name, rewrite in _REWRITES.items():
-        if (changed := rewrite(layers)) != layers:
+        if only in (None, name) and (changed := rewrite(layers)) != layers:
             layers = changed
             made.append(name)
     return place(layers, workload.input.shape), tuple(made)
@@ -36,4 +40,4 @@ def _subsample_before_1x1(layers: list[Layer]) -> list[Layer]:
     return split
 
 
-_REWRITES = {"subsample-before-1x1": _subsample_before_1x1, "relu-after-pool": _relu_after_pool}
+_REWRITES = {SUBSAMPLE: _subsample_before_1x1, "relu-after-pool": _relu_after_pool}

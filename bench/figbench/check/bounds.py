@@ -15,12 +15,17 @@ class Bounds:
     sequence: float
 
 
+# Gradients are themselves rounded to 8 bits, which shows where their terms nearly cancel.
+_BF16 = Bounds(2e-2, 8e-2, CloseCalls(3e-2, exact=True), sequence=0.2)
+
 # A card's convolutions may use Winograd or FFT forms, which round more and break exact ties, and
 # may add with atomics, so that one step run twice gives different last bits.
 BOUNDS: dict[tuple[Platform, Precision], Bounds] = {
     ("cpu", "fp32"): Bounds(1e-5, 1e-4, CloseCalls(1e-5), sequence=1e-2),
     ("cuda", "fp32"): Bounds(1e-4, 1e-3, CloseCalls(1e-4, exact=True), sequence=0.1),
     ("cuda", "tf32"): Bounds(2e-2, 3e-2, CloseCalls(1.2e-2, exact=True), sequence=0.2),
+    ("cpu", "bf16"): _BF16,
+    ("cuda", "bf16"): _BF16,
 }
 
 CLOSE_CALL_FACTOR = 1.5

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from msgspec import Struct
 
-from figbench.backend.interface import Trainer
+from figbench.backend.interface import Mode, Trainer
 from figbench.check import bounds
 from figbench.check.anchors import anchors
 from figbench.check.sketch import sketch
@@ -41,6 +41,11 @@ class Evidence(Struct, frozen=True):
     """One for each anchor."""
     sequence_error: float | None
     """How far two steps in one call end from the same two taken apart, if that was tried."""
+
+
+def checked_workload(workload: Workload, mode: Mode) -> Workload:
+    """A stock trainer draws its own masks, which the reference cannot know."""
+    return workload.without_dropout() if mode == "stock" else workload
 
 
 def gather(trainer: Trainer, plan: Plan, with_sequence: bool) -> Evidence:

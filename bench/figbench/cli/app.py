@@ -22,12 +22,25 @@ app = typer.Typer(
 
 
 class Mode(StrEnum):
+    stock = "stock"
     tuned = "tuned"
+
+
+class Size(StrEnum):
+    standard = "standard"
+    large = "large"
+
+
+class Wheels(StrEnum):
+    cpu = "cpu"
+    cuda12 = "cuda12"
+    cuda13 = "cuda13"
 
 
 class Precision(StrEnum):
     fp32 = "fp32"
     tf32 = "tf32"
+    bf16 = "bf16"
 
 
 BACKENDS = "torch, jax, keras or keras-jax"
@@ -45,6 +58,18 @@ Device = Annotated[
 Batch = Annotated[int | None, typer.Option(min=1, help="Default: the workload's own batch size.")]
 Seed = Annotated[
     int, typer.Option(min=0, max=2**32 - 1, help="Of weights, order, augmentation and dropout.")
+]
+Pythons = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="[BACKEND=]PYTHON",
+        help="The interpreter to run backends in. Repeatable. Default: the one from `figbench "
+        "setup`, or else figbench's own.",
+    ),
+]
+Timeout = Annotated[
+    int,
+    typer.Option(min=1, max=MOST, help="Seconds to compile, warm up or check, or for an epoch."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
 
@@ -75,12 +100,27 @@ def run(
         typer.Option(metavar="NAME|FILE", help=f"{WORKLOADS} Repeatable. Default: all seven."),
     ] = None,
     mode: Annotated[
-        list[Mode] | None, typer.Option(help="The framework's fastest form of the maths.")
+        list[Mode] | None,
+        typer.Option(
+            case_sensitive=False,
+            help="The framework's tutorial loop, or its fastest form. Repeatable. Default: tuned.",
+        ),
     ] = None,
     precision: Annotated[
         list[Precision] | None, typer.Option(case_sensitive=False, help=f"Repeatable. {PRECISIONS}")
     ] = None,
-    batch: Batch = None,
+    size: Annotated[
+        list[Size] | None,
+        typer.Option(
+            case_sensitive=False,
+            help="The tutorial's batch, or one that fills a big card. Repeatable. Default: "
+            "standard, unless --batch is given.",
+        ),
+    ] = None,
+    batch: Annotated[
+        list[int] | None,
+        typer.Option(min=1, help="A batch size of your own. Repeat it for a sweep."),
+    ] = None,
     epochs: Annotated[
         int | None, typer.Option(min=1, max=MOST, help="Time this many epochs.")
     ] = None,
@@ -88,23 +128,48 @@ def run(
         int | None, typer.Option(min=1, help="Cut each timed epoch to this many batches.")
     ] = None,
     repeats: Annotated[int, typer.Option(min=1, max=1000, help="Fresh processes a result.")] = 3,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="N%", help="Add repeats until each 95% interval is within this."),
+    ] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(min=1, max=MOST, help="Seconds for all that --until adds. Default: 600."),
+    ] = None,
     seed: Seed = 0,
-    timeout: Annotated[
-        int, typer.Option(min=1, help="Seconds allowed to compile, to check, and for each epoch.")
-    ] = DEFAULT_TIMEOUT,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    python: Pythons = None,
     out: Annotated[
         Path,
         typer.Option(metavar="FILE.json|FOLDER", help="In a folder, the report gets a new name."),
     ] = Path("figbench-results"),
     force: Force = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Finish this command's interrupted run in --out.")
+    ] = False,
 ) -> None:
     """Train, check and time workloads; print a table and write a report."""
-    from figbench.cli.run import build_request, run_and_report
+    from figbench.cli.request import build_request
+    from figbench.cli.run import run_and_report
 
     request = build_request(
-        backend, device, workload, precision, batch, epochs, steps, repeats, seed, timeout
+        backends=backend,
+        pythons=python or (),
+        device_name=device,
+        sources=workload or (),
+        modes=mode or (),
+        precisions=precision or (),
+        sizes=size or (),
+        batches=batch or (),
+        epochs=epochs,
+        steps=steps,
+        repeats=repeats,
+        until=until,
+        budget=budget,
+        seed=seed,
+        timeout=timeout,
     )
-    raise typer.Exit(run_and_report(request, out, force))
+    raise typer.Exit(run_and_report(request, out, force, resume))
 
 
 @app.command(
@@ -121,12 +186,53 @@ def trace(
     ] = None,
     batch: Batch = None,
     seed: Seed = 0,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    python: Pythons = None,
     force: Force = False,
 ) -> None:
     """Record the inputs, masks, loss and parameters of a backend's first steps."""
     from figbench.cli.trace import record
 
-    record(backend, workload, device, precision, batch, seed, steps, out, force, DEFAULT_TIMEOUT)
+    pythons = python or ()
+    record(backend, pythons, workload, device, precision, batch, seed, steps, out, force, timeout)
+
+
+@app.command(epilog="Example: figbench doctor --backend torch")
+def doctor(
+    backend: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help=f"{BACKENDS}. Repeatable. Default: all installed."),
+    ] = None,
+    device: Device = None,
+    timeout: Timeout = DEFAULT_TIMEOUT,
+    python: Pythons = None,
+) -> None:
+    """Try each backend on the device, and say how to fix what fails."""
+    from figbench.cli.doctor import doctor
+
+    raise typer.Exit(doctor(backend or (), python or (), device, timeout))
+
+
+@app.command(epilog="Example: figbench setup torch")
+def setup(
+    backend: Annotated[str, typer.Argument(metavar="BACKEND", help=f"{BACKENDS}.")],
+    device: Device = None,
+    wheels: Annotated[
+        Wheels | None,
+        typer.Option(case_sensitive=False, help="Default: those that suit the device and driver."),
+    ] = None,
+    python: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="Use this interpreter of yours, and build nothing."),
+    ] = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Go back to figbench's Python; delete what was built.")
+    ] = False,
+) -> None:
+    """Build a backend an environment of its own, which later commands use."""
+    from figbench.cli.setup import setup
+
+    raise typer.Exit(setup(backend, device, wheels, python, remove, DEFAULT_TIMEOUT))
 
 
 @app.command("list", epilog="Example: figbench list")

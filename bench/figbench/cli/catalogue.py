@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from figbench.backend import registry
 from figbench.cli.text import figure, print_table
+from figbench.install.installation import every_installation
 from figbench.spec import cost
 from figbench.spec.layers import shape_text
 from figbench.spec.load import BUILT_IN, load, locate
@@ -12,13 +12,22 @@ from figbench.spec.load import BUILT_IN, load, locate
 
 def print_catalogue() -> None:
     rows = [
-        (w.name, w.description, shape_text(w.input.shape), str(w.batch), f"{w.parameter_count:,}")
-        for w in map(load, BUILT_IN)
+        (
+            workload.name,
+            workload.description,
+            shape_text(workload.input.shape),
+            *(f"{n:,}" for n in (workload.batch, workload.large_batch, workload.parameter_count)),
+        )
+        for workload in map(load, BUILT_IN)
     ]
-    print_table(("workload", "what it is", "input", "batch", "parameters"), rows, left=2)
+    words = ("workload", "what it is")
+    print_table((*words, "input", "batch", "large", "parameters"), rows, words)
     print()
-    states = [(name, registry.why_not_installed(name) or "installed") for name in registry.names()]
-    print_table(("backend", "state"), states, left=2)
+    states = [
+        (name, each.why_unusable or "installed" + f" in {each.python}" * (not each.shared))
+        for name, each in every_installation().items()
+    ]
+    print_table(words := ("backend", "state"), states, words)
 
 
 def print_source(source: str) -> None:
@@ -43,13 +52,15 @@ def print_workload(source: str, batch: int | None) -> None:
                 figure(flops / 1e6) if flops else "",
             )
         )
-    print_table(("", "layer", "settings", "output", "parameters", "MFLOP a step"), rows, left=3)
+    words = ("", "layer", "settings")
+    print_table((*words, "output", "parameters", "MFLOP a step"), rows, words)
     optimizer, data = workload.optimizer, workload.data
     facts = {
         "parameters": f"{workload.parameter_count:,}",
         "arithmetic": f"{figure(cost.step_flops(workload) / 1e9)} GFLOP a step",
         "fewest bytes": f"{figure(cost.step_bytes(workload) / 1e6)} MB a step",
         "batch": f"{workload.batch:,}",
+        "large batch": f"{workload.large_batch:,}" if workload.large_batch else "none",
         "epoch steps": f"{workload.steps_per_epoch:,}",
         "pictures": f"{data.train:,}, generated ({data.generator})",
         "loss": "binary cross-entropy" if workload.binary else "cross-entropy",

@@ -1,11 +1,11 @@
 """Progress on standard error: a live bar on a terminal, plain lines elsewhere."""
 
+from contextlib import suppress
 from typing import Self
 
 from rich import progress
 
-from figbench.cli.text import console, device_text, figure
-from figbench.measure.cell import Cell
+from figbench.cli.text import console, device_text, figure, say
 from figbench.measure.run import Request
 from figbench.report.format import Result
 
@@ -28,30 +28,32 @@ class Progress:
         self._task = self._bar.add_task("")
 
     def __enter__(self) -> Self:
-        self._say(f"Measuring on {device_text(self._request.device)}")
+        say(f"Measuring on {device_text(self._request.device)}")
         self._bar.start()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._bar.stop()
+        with suppress(OSError):  # the terminal may have gone, and the results are yet to be kept
+            self._bar.stop()
 
-    def starting(self, cell: Cell, done: int, total: int) -> None:
-        repeat = f"repeat {len(cell.repeats) + 1}/{self._request.repeats}"
-        self._label = f"{cell.subject.workload.name} {cell.backend} {cell.precision}, {repeat}"
+    def starting(self, label: str, done: int, total: int) -> None:
+        self._label = label
         self._bar.update(self._task, completed=done, total=total)
 
     def stage(self, name: str) -> None:
         self._bar.update(self._task, description=f"{self._label}: {name}")
 
+    def say(self, line: str) -> None:
+        say(line)
+
     def finished(self, result: Result) -> None:
         if result.step_seconds is None or result.images_per_second is None:
-            self._say(f"{self._label}: {result.status}: {result.reason}")
+            say(f"{self._label}: {result.status}: {result.reason}")
             return
-        provisional = " (provisional)" if len(result.repeats) < self._request.repeats else ""
-        self._say(
+        remarks = ["provisional"] * (len(result.repeats) < self._request.repeats)
+        remarks += [flag.name for flag in result.flags]
+        say(
             f"{self._label}: {figure(result.step_seconds.median * 1e3)} ms a step, "
-            f"{figure(result.images_per_second.median)} images/s{provisional}"
+            f"{figure(result.images_per_second.median)} images/s"
+            + (f" ({', '.join(remarks)})" if remarks else "")
         )
-
-    def _say(self, line: str) -> None:
-        self._console.print(line, soft_wrap=True)

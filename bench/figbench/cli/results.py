@@ -1,7 +1,14 @@
-"""A run's table of results."""
+"""A run's tables of results."""
 
-from figbench.cli.text import device_text, figure, print_table
-from figbench.report.format import Report, Result
+from collections.abc import Collection
+from statistics import median
+
+from figbench.cli.notes import print_notes
+from figbench.cli.text import LABELS, device_text, figure, print_table
+from figbench.report import summary
+from figbench.report.format import Interval, Report, Result
+
+Row = dict[str, str]
 
 CARD_MEMORY = {
     "allocator MiB": "allocator_peak_bytes",
@@ -9,53 +16,95 @@ CARD_MEMORY = {
     "device MiB": "device_delta_bytes",
 }
 CPU_MEMORY = {"resident MiB": "process_peak_bytes"}
-TEXT_COLUMNS = ("workload", "backend", "precision", "status")
-SETTINGS = ("backend", "precision", "batch", "repeats")
+CARD_SENSORS = {
+    "MHz": "sm_clock_mhz",
+    "C": "temperature_celsius",
+    "W": "power_watts",
+    "busy %": "utilization_percent",
+}
+SETTINGS = ("backend", "mode", "precision", "batch", "status", "repeats")
+TEXT_COLUMNS = ("workload", "backend", "mode", "precision", "status", "flags")
 
 
 def print_results(report: Report) -> None:
-    memory = CARD_MEMORY if report.device.uuid else CPU_MEMORY
-    rows = [_row(result, memory) for result in report.results]
-    columns = [*max(rows, key=len)]
-    # A setting that every row shares goes above the table, which then fits a terminal.
-    values = {name: {row[name] for row in rows if name in row} for name in SETTINGS}
+    on_card = report.device.uuid is not None
+    speeds = [_speed(result, {} if on_card else CPU_MEMORY) for result in report.results]
+    # A setting that every row shares goes above the tables, which then fit a terminal.
+    values = {name: {row[name] for row in speeds if name in row} for name in SETTINGS}
     shared = {name: found.pop() for name, found in values.items() if len(found) == 1}
-    columns = [name for name in columns if name not in shared]
-    print(f"\nTuned training on {device_text(report.device)}, on generated pictures")
+    print(f"\nTraining on {device_text(report.device)}, on generated pictures")
     print(", ".join(f"{name} {value}" for name, value in shared.items()), end="\n\n")
-    cells = ([row.get(name, "") for name in columns] for row in rows)
-    print_table(columns, cells, left=sum(name in TEXT_COLUMNS for name in columns))
+
+    measured = [result for result in report.results if result.status == "ok"]
+    for rows in (speeds, [_card(result) for result in measured if on_card], _gains(measured)):
+        if rows:
+            _print_rows(rows, without=shared)
+    print_notes(report)
+
+
+def _print_rows(rows: list[Row], without: Collection[str]) -> None:
+    columns = [n for n in max(rows, key=len) if n not in without and any(r.get(n) for r in rows)]
+    print_table(columns, ([row.get(name, "") for name in columns] for row in rows), TEXT_COLUMNS)
     print()
-    _print_notes(report)
 
 
-def _row(result: Result, memory: dict[str, str]) -> dict[str, str]:
-    row = {name: str(getattr(result, name)) for name in (*TEXT_COLUMNS, "batch")}
+def _labels(result: Result) -> Row:
+    return {name: str(getattr(result, name)) for name in LABELS}
+
+
+def _speed(result: Result, memory: dict[str, str]) -> Row:
+    row = _labels(result) | {"status": result.status}
     step, epoch, images = result.step_seconds, result.epoch_seconds, result.images_per_second
     if step is None or epoch is None or images is None:
         return row
-    row |= {"repeats": str(len(result.repeats)), "step ms": figure(step.median * 1e3)}
-    if step.low and step.high:
-        row["95% interval"] = f"{figure(step.low * 1e3)} to {figure(step.high * 1e3)}"
-    row["epoch s"] = ("~" if epoch.projected else "") + figure(epoch.median)
-    row["images/s"] = figure(images.median)
-    for heading, field in memory.items():
-        size = getattr(result.memory, field)
-        row[heading] = "-" if size is None else f"{size / 2**20:,.0f}"
+    return row | {
+        "repeats": str(len(result.repeats)),
+        "step ms": figure(step.median * 1e3),
+        "95% interval": _ends(step, 1e3),
+        "epoch s": ("~" if epoch.projected else "") + figure(epoch.median),
+        "images/s": figure(images.median),
+        "roofline": f"{result.roofline.share:.1%}" if result.roofline else "",
+        **_memory(result, memory),
+        "flags": ", ".join(flag.name for flag in result.flags),
+    }
+
+
+def _card(result: Result) -> Row:
+    row = _labels(result) | _memory(result, CARD_MEMORY)
+    for heading, field in {"J/epoch": "joules_per_epoch", "images/J": "images_per_joule"}.items():
+        energy = getattr(result.energy, field)
+        row[heading] = figure(energy.median) if energy else "-"
+    if result.epoch_seconds and result.epoch_seconds.projected and row["J/epoch"] != "-":
+        row["J/epoch"] = "~" + row["J/epoch"]
+    for heading, field in CARD_SENSORS.items():
+        ranges = [getattr(repeat.conditions.card, field) for repeat in result.repeats]
+        row[heading] = f"{median(each.median for each in ranges):,.0f}" if all(ranges) else "-"
     return row
 
 
-def _print_notes(report: Report) -> None:
-    if any(result.status == "ok" for result in report.results):
-        print("ok means that every repeat agreed with the float64 reference.")
-    if any(result.epoch_seconds and result.epoch_seconds.projected for result in report.results):
-        print("~ projected from the first steps of each epoch; --epochs N times whole ones.")
-    cells_by_reason: dict[str, list[str]] = {}
-    for result in report.results:
-        if result.reason:
-            cell = f"{result.workload} {result.backend} {result.precision}"
-            cells_by_reason.setdefault(result.reason, []).append(cell)
-    for reason, cells in cells_by_reason.items():
-        print(f"{', '.join(cells)}: {reason}")
-    if not report.complete:
-        print("The run was interrupted, so results or repeats are missing.")
+def _gains(measured: list[Result]) -> list[Row]:
+    pairs: dict[tuple[tuple[str, str], ...], dict[str, list[float]]] = {}
+    for result in measured:
+        labels = tuple(item for item in _labels(result).items() if item[0] != "mode")
+        pairs.setdefault(labels, {})[result.mode] = summary.values(result.repeats)
+    return [
+        dict(labels)
+        | {
+            "stock ms": figure(median(modes["stock"]) * 1e3),
+            "tuned ms": figure(median(modes["tuned"]) * 1e3),
+            "gain": f"{(gain := summary.ratio(modes['stock'], modes['tuned'])).median:.2f}x",
+            "95% interval": _ends(gain, 1),
+        }
+        for labels, modes in pairs.items()
+        if len(modes) == 2
+    ]
+
+
+def _memory(result: Result, fields: dict[str, str]) -> Row:
+    sizes = {heading: getattr(result.memory, field) for heading, field in fields.items()}
+    return {name: "-" if size is None else f"{size / 2**20:,.0f}" for name, size in sizes.items()}
+
+
+def _ends(interval: Interval, scale: float) -> str:
+    low, high = interval.low, interval.high
+    return f"{figure(low * scale)} to {figure(high * scale)}" if low and high else ""

@@ -1,93 +1,82 @@
 """`figbench run`."""
 
 import shlex
-from collections.abc import Sequence
+import sys
+import tempfile
 from pathlib import Path
-from typing import cast
 
-from figbench.backend import registry
-from figbench.backend.interface import Precision
-from figbench.cli.output import report_path
+from figbench.cli.output import new_name, report_path, report_to_resume
 from figbench.cli.progress import Progress
 from figbench.cli.results import print_results
-from figbench.cli.text import console
-from figbench.errors import BadInput, Exit
-from figbench.measure.devices import choose_device, default_precision
+from figbench.cli.text import say
+from figbench.errors import Exit
+from figbench.machine.lock import holding
+from figbench.machine.nvml import CardFault
 from figbench.measure.run import Request, Run
-from figbench.report.format import Report, write
-from figbench.spec.load import BUILT_IN, load
+from figbench.report.file import ReportFile, encode, read
+from figbench.report.format import Report
+from figbench.storage import writable_cache
 
 
-def build_request(
-    backends: list[str],
-    device_name: str | None,
-    sources: list[str] | None,
-    precisions: Sequence[str] | None,
-    batch: int | None,
-    epochs: int | None,
-    steps: int | None,
-    repeats: int,
-    seed: int,
-    timeout: int,
-) -> Request:
-    by_workload = {load(source, batch): source for source in sources or BUILT_IN}
-    names = [workload.name for workload in by_workload]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise BadInput(f"two different workloads are both called {twice!r}; rename one")
-    backends = registry.select(backends)
-    device = choose_device(device_name)
-    precisions = list(dict.fromkeys(map(str, precisions or [default_precision(device)])))
-
-    # With the defaults spelt out, so that it asks for the same on any machine.
-    options: dict[str, Sequence[object]] = {
-        "backend": backends,
-        "device": [device_name or ("cuda:0" if device.uuid else "cpu")],
-        "workload": list(by_workload.values()),
-        "mode": ["tuned"],
-        "precision": precisions,
-        "batch": [batch],
-        "epochs": [epochs],
-        "steps": [steps],
-        "repeats": [repeats],
-        "seed": [seed],
-    }
-    words = ["figbench", "run"]
-    for option, values in options.items():
-        words += [w for value in values if value is not None for w in (f"--{option}", str(value))]
-    return Request(
-        workloads=list(by_workload),
-        backends=backends,
-        precisions=cast(list[Precision], precisions),
-        device=device,
-        epochs=epochs,
-        steps=steps,
-        repeats=repeats,
-        seed=seed,
-        timeout=timeout,
-        command=shlex.join(words),
-    )
-
-
-def run_and_report(request: Request, out: Path, force: bool) -> Exit:
-    path = report_path(out, force)
+def run_and_report(request: Request, out: Path, force: bool, resume: bool) -> Exit:
     run = Run(request)
-    try:
-        with Progress(request) as progress:
-            run.measure(progress)
-    finally:
-        # Whatever stopped the run, keep what it finished.
-        report = run.report()
-        if report.results:
-            try:
-                write(report, path)
-            finally:
-                print_results(report)
-            console().print(f"Report: {path}", soft_wrap=True)
-    return exit_status(report)
+    earlier = report_to_resume(out, request.command) if resume else None
+    if resume and not earlier:
+        say(f"There is nothing to resume in {out}, so this is a new run.")
+    force = force or bool(earlier)
+    file = ReportFile(report_path(earlier or out, force), may_replace=force)
+    with writable_cache(say):
+        if earlier:
+            run.resume(read(earlier))
+            say(f"Resuming {earlier}")
+        try:
+            with holding(request.device, say), Progress(request) as progress:
+                for _ in run.measure(progress):
+                    # After each repeat, so that not even SIGKILL loses one.
+                    _save(run.report(), file)
+        except CardFault as fault:
+            say(f"figbench: {fault}")
+        finally:
+            report = run.report()
+            saved = not report.results or _conclude(report, file)
+    return exit_status(report, saved)
 
 
-def exit_status(report: Report) -> Exit:
+def exit_status(report: Report, saved: bool) -> Exit:
     statuses = {result.status for result in report.results}
     if "wrong_result" in statuses:
         return Exit.WRONG_RESULT
-    return Exit.FINE if statuses == {"ok"} else Exit.UNAVAILABLE
+    return Exit.FINE if statuses == {"ok"} and report.complete and saved else Exit.UNAVAILABLE
+
+
+def _save(report: Report, file: ReportFile) -> bool:
+    """A failure leaves the last version whole, and the run goes on: there may be room later."""
+    intended = file.path
+    try:
+        file.save(report)
+    except OSError as error:
+        say(f"Cannot write {file.path}: {error.strerror}")
+        return False
+    finally:
+        if file.path != intended:
+            say(f"Something else wrote {intended}, so this report goes to {file.path}")
+    return True
+
+
+def _conclude(report: Report, file: ReportFile) -> bool:
+    """Keep the report somewhere, and show it. Returns whether it is where it was meant to be."""
+    saved = _save(report, file)
+    if not saved:
+        file = ReportFile(Path(tempfile.gettempdir(), f"figbench-{new_name()}"), may_replace=False)
+        if not _save(report, file):
+            say("No disk would take the report, so it follows on standard output.")
+            sys.stdout.buffer.write(encode(report))
+            print_results(report)
+            return False
+        say(f"The report is in {file.path} instead. Move it to a safe place.")
+    print_results(report)
+    print(f"Report: {file.path}")
+    if not report.complete:
+        options = f"--resume --out {shlex.quote(str(file.path))}"
+        print(f"The run was interrupted. To finish it, repeat the command with: {options}")
+    return saved

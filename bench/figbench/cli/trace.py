@@ -1,25 +1,26 @@
 """`figbench trace`."""
 
-import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
 from figbench.backend import registry
 from figbench.backend.interface import Precision
 from figbench.cli.output import writable
-from figbench.cli.text import device_text
+from figbench.cli.text import Plainly, device_text, say
 from figbench.errors import Unavailable
-from figbench.measure.cell import why_unsupported
-from figbench.measure.devices import choose_device, default_precision
-from figbench.measure.environment import worker_environment
-from figbench.measure.messages import Failed, Job, Trace
-from figbench.measure.process import run_job
+from figbench.install.installation import every_installation
+from figbench.machine.devices import choose_device, default_precision
+from figbench.machine.lock import holding
+from figbench.measure.launcher import Launcher
 from figbench.spec.load import load
-from figbench.storage import atomically
+from figbench.storage import atomically, writable_cache
+from figbench.worker.messages import Failed, Trace
 
 
 def record(
     backend: str,
+    pythons: Sequence[str],
     source: str,
     device_name: str | None,
     precision_name: str | None,
@@ -30,16 +31,16 @@ def record(
     force: bool,
     timeout: float,
 ) -> None:
+    registry.find(backend)
     workload = load(source, batch)
     device = choose_device(device_name)
     precision = cast(Precision, precision_name or default_precision(device))
-    if reason := why_unsupported(backend, device, precision):
+    launcher = Launcher(every_installation(pythons)[backend], device, "tuned", precision, timeout)
+    if reason := launcher.why_unsupported:
         raise Unavailable(reason)
-    print(f"Tracing {workload.name} on {device_text(device)} at {precision}", file=sys.stderr)
-    with atomically(writable(out, force)) as draft:
-        job = Job(backend, workload, device.platform, precision, seed, Trace(steps, str(draft)))
-        environment = worker_environment(registry.find(backend), device)
-        outcome = run_job(job, environment, timeout, lambda stage: print(stage, file=sys.stderr))
+    with atomically(writable(out, force)) as draft, writable_cache(say), holding(device, say):
+        say(f"Tracing {workload.name} on {device_text(device)} at {precision}")
+        outcome = launcher.run(Trace(workload, seed, steps, str(draft)), Plainly(with_stages=True))
         if isinstance(outcome, Failed):
             raise Unavailable(f"{outcome.status}: {outcome.reason}")
     print(f"Trace: {out}")

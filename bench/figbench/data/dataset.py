@@ -1,6 +1,7 @@
 """A workload's training set, generated once and then read from the cache."""
 
 import zipfile
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,7 +39,9 @@ def training_set(workload: Workload) -> Dataset:
         f"x{shape_text(workload.input.shape)}-{workload.classes}"
     )
     path = cache_folder("data") / f"{name}.npz"
-    with FileLock(path.with_suffix(".lock")):
+    with ExitStack() as held:
+        with suppress(OSError):  # the lock only saves work
+            held.enter_context(FileLock(path.with_suffix(".lock")))
         pictures, labels = _read(path) or _write(path, *generate(workload))
     offset = np.zeros(workload.input.shape, np.float32)
     if workload.input.subtract_mean:
@@ -58,13 +61,22 @@ def generate(workload: Workload) -> tuple[Array, Array]:
 def _read(path: Path) -> tuple[Array, Array] | None:
     """None if the file is missing or damaged; the archive's checksums cover every byte."""
     try:
-        with path.open("rb") as file, np.load(file) as archive:
-            return archive["pictures"], archive["labels"]
-    except (FileNotFoundError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+        with zipfile.ZipFile(path) as archive:
+            return _member(archive, "pictures"), _member(archive, "labels")
+    except Exception:  # a damaged header makes zipfile and NumPy raise a dozen kinds
         return None
 
 
+def _member(archive: zipfile.ZipFile, name: str) -> Array:
+    with archive.open(f"{name}.npy") as file:
+        array: Array = np.lib.format.read_array(file)
+        # The checksum is tested at the end, which a damaged header could keep us from reaching.
+        file.read()
+    return array
+
+
 def _write(path: Path, pictures: Array, labels: Array) -> tuple[Array, Array]:
-    with atomically(path) as draft, draft.open("wb") as file:
+    """Without room for them, the same pictures are generated again when next needed."""
+    with suppress(OSError), atomically(path) as draft, draft.open("wb") as file:
         np.savez(file, pictures=pictures, labels=labels)
     return pictures, labels

@@ -1,1 +1,1 @@
-"""Running and timing backends in worker processes."""
+"""The parent's side of a run: workers, repeats and results."""

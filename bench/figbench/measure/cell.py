@@ -1,162 +1,169 @@
-"""One workload on one backend at one precision: its repeats, and the result that they add up to."""
+"""One subject on one backend, in one mode and precision: its repeats, and their result."""
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property
-from importlib.metadata import PackageNotFoundError, version
+from collections.abc import Sequence
 from time import perf_counter
 
-from figbench.backend import registry
 from figbench.backend.interface import Precision
-from figbench.check.bounds import BOUNDS, Bounds
-from figbench.check.expectation import Expectation, expectations
+from figbench.check.bounds import BOUNDS
+from figbench.check.evidence import checked_workload
 from figbench.check.verdict import Finding, judge
-from figbench.data.dataset import training_set
-from figbench.measure.devices import why_not_precision
-from figbench.measure.environment import recorded, worker_environment
-from figbench.measure.memory import MemoryWatch
-from figbench.measure.messages import Failed, Job, Measure, Measured, Window
-from figbench.measure.process import run_job
-from figbench.plan.plan import Plan
-from figbench.report.format import Check, DataSource, Device, Digests, Lowering, Repeat, Result
-from figbench.report.summary import speeds, typical_memory
-from figbench.spec.workload import Workload
+from figbench.machine.nvml import CardFault
+from figbench.machine.watch import Watch
+from figbench.measure.launcher import Launcher, Listener
+from figbench.measure.limits import why_too_large
+from figbench.measure.subject import Subject
+from figbench.report import summary
+from figbench.report.conditions import MeasuredPrecision
+from figbench.report.flags import flags
+from figbench.report.format import Ceilings, Check, DataSource, Repeat, Result, Until, UntilOutcome
+from figbench.report.roofline import roofline
+from figbench.worker.messages import Failed, Measure, Measured
 
 _DIVERGED = (
     "the checked steps agree with the reference, but the loss of a timed epoch is not a finite "
     "number; in a workload of your own, try a lower optimizer.rate"
 )
+_FINEST_FIRST: tuple[Precision, ...] = ("fp32", "tf32", "bf16")
+
+Key = tuple[str, int, str, str, str]
 
 
-@dataclass
-class Subject:
-    """A workload with a seed, and what all its cells share."""
-
-    workload: Workload
-    seed: int
-    window: Window
-    _expected: dict[Bounds, list[Expectation]] = field(default_factory=dict)
-
-    @cached_property
-    def digests(self) -> Digests:
-        dataset = training_set(self.workload)
-        plan = Plan(self.workload, dataset.labels, self.seed)
-        return Digests(self.workload.digest, dataset.digest, plan.digest)
-
-    def expected(self, bounds: Bounds) -> list[Expectation]:
-        if bounds not in self._expected:
-            dataset = training_set(self.workload)
-            plan = Plan(self.workload, dataset.labels, self.seed)
-            self._expected[bounds] = expectations(plan, dataset, bounds)
-        return self._expected[bounds]
+def key_of(result: Result) -> Key:
+    return result.workload, result.batch, result.backend, result.mode, result.precision
 
 
 class Cell:
-    def __init__(
-        self, subject: Subject, backend: str, precision: Precision, device: Device
-    ) -> None:
-        self.subject, self.backend, self.precision = subject, backend, precision
+    def __init__(self, subject: Subject, launcher: Launcher) -> None:
+        self.subject, self.launcher = subject, launcher
         self.repeats: list[Repeat] = []
         self.failure: Failed | None = None
-        self._device = device
-        self._environment = worker_environment(registry.find(backend), device)
+        self._checked = checked_workload(subject.workload, launcher.mode)
         self._choices: tuple[str, ...] = ()
+        self._precision: MeasuredPrecision | None = None
         self._findings: list[list[Finding]] = []
         self._check_seconds = 0.0
 
-    def measure(self, timeout: float, on_stage: Callable[[str], None]) -> None:
-        """Add one checked repeat, or fail."""
-        subject, platform = self.subject, self._device.platform
-        on_stage("preparing")
+    @property
+    def key(self) -> Key:
+        workload, launcher = self.subject.workload, self.launcher
+        backend = launcher.installation.name
+        return workload.name, workload.batch, backend, launcher.mode, launcher.precision
+
+    def restore(self, result: Result) -> None:
+        """Carry on from what an earlier run measured."""
+        self.repeats, self._choices = list(result.repeats), result.lowering.choices
+        self._precision = result.measured_precision
+        if result.status != "ok":
+            self.failure = Failed(result.status, result.reason or "")
+        if result.check:
+            self._findings, self._check_seconds = list(result.check.findings), result.check.seconds
+
+    def measure(self, listener: Listener) -> None:
+        """Add one checked repeat, or fail. Raises `CardFault`, having failed too."""
+        subject, launcher = self.subject, self.launcher
+        listener.stage("preparing")
         _ = subject.digests  # fills the data cache outside any worker's time limit
-        if reason := why_unsupported(self.backend, self._device, self.precision):
-            self.failure = Failed("unsupported", reason)
+        if reason := why_too_large(subject.workload, launcher.mode, launcher.device):
+            self.failure = Failed("oom", reason)
             return
-        task = Measure(subject.window, check_sequence=not self.repeats)
-        job = Job(self.backend, subject.workload, platform, self.precision, subject.seed, task)
-        watch = MemoryWatch(self._device)
-        outcome = run_job(job, self._environment, timeout, on_stage, watch.sample)
+        task = Measure(
+            subject.workload, launcher.mode, subject.seed, subject.window, not self.repeats
+        )
+        try:
+            watch = Watch(launcher.device)
+            outcome = launcher.run(task, listener, watch)
+        except CardFault as fault:
+            self.failure = Failed("crashed", str(fault))
+            raise
         if isinstance(outcome, Failed):
             self.failure = outcome
             return
         assert isinstance(outcome, Measured)
-        self._choices = outcome.choices
-        self._check(outcome)
-        memory = watch.result(outcome.allocator_peak_bytes)
+        listener.stage("comparing with the reference")
+        self._choices, self._precision = outcome.choices, outcome.precision
+        self.failure = self._check(outcome) or _mislabelled(launcher.precision, outcome.precision)
         self.repeats.append(
             Repeat(
                 outcome.compile_seconds,
                 outcome.warmup_seconds,
                 outcome.step_seconds,
                 outcome.losses,
-                memory,
+                watch.memory(outcome.allocator_peak_bytes),
+                watch.conditions(sum(outcome.step_seconds) * subject.window.steps),
             )
         )
 
-    def _check(self, outcome: Measured) -> None:
+    def _check(self, outcome: Measured) -> Failed | None:
         started = perf_counter()
-        bounds = BOUNDS[self._device.platform, self.precision]
+        bounds = BOUNDS[self.launcher.device.platform, self.launcher.precision]
         try:
-            expected = self.subject.expected(bounds)
+            expected = self.subject.expected(self._checked, bounds)
         except MemoryError:
-            self.failure = Failed("oom", "the float64 reference does not fit in the host's memory")
-            return
-        findings = judge(self.subject.workload, outcome.evidence, expected, bounds)
+            return Failed("oom", "the float64 reference does not fit in the host's memory")
+        findings = judge(self._checked, outcome.evidence, expected, bounds)
         self._findings.append(findings)
         self._check_seconds += outcome.check_seconds + perf_counter() - started
         if wrong := [finding for finding in findings if not finding.passed]:
-            self.failure = Failed("wrong_result", "; ".join(map(str, wrong[:2])))
-        elif not all(map(math.isfinite, outcome.losses)):
-            self.failure = Failed("wrong_result", _DIVERGED)
+            return Failed("wrong_result", "; ".join(map(str, wrong[:2])))
+        if not all(map(math.isfinite, outcome.losses)):
+            return Failed("wrong_result", _DIVERGED)
+        return None
 
-    def result(self) -> Result:
+    def result(self, probes: Sequence[Ceilings] = (), until: Until | None = None) -> Result:
         """Once there is a repeat or a failure."""
-        subject, workload, failure = self.subject, self.subject.workload, self.failure
-        repeats = [] if failure else self.repeats
-        step, epoch, images = (
-            speeds(repeats, workload, subject.window.steps) if repeats else (None, None, None)
-        )
-        wrong = failure is not None and failure.status == "wrong_result"
-        backend = registry.find(self.backend)
+        subject, launcher, failure = self.subject, self.launcher, self.failure
+        workload, steps = subject.workload, subject.window.steps
+        repeats = [] if failure else list(self.repeats)
+        step, epoch, images = summary.speeds(repeats, workload, steps) if repeats else [None] * 3
+        passed = failure is None or failure.status != "wrong_result"
+        check = Check(passed, self._checked != workload, self._check_seconds, list(self._findings))
         return Result(
             workload=workload.name,
-            backend=self.backend,
-            mode="tuned",
-            precision=self.precision,
+            backend=launcher.installation.name,
+            mode=launcher.mode,
+            precision=launcher.precision,
             batch=workload.batch,
+            size=subject.size,
             parameters=workload.parameter_count,
             seed=subject.seed,
             status=failure.status if failure else "ok",
             reason=failure.reason if failure else None,
+            flags=flags(repeats) if repeats else [],
             digests=subject.digests,
             data=DataSource(workload.data.generator, generated=True, count=workload.data.train),
             steps_per_epoch=workload.steps_per_epoch,
-            timed_steps=subject.window.steps,
+            timed_steps=steps,
             step_seconds=step,
             epoch_seconds=epoch,
             images_per_second=images,
-            memory=typical_memory(repeats) if repeats else None,
-            repeats=list(repeats),
-            check=Check(not wrong, self._check_seconds, self._findings) if self._findings else None,
-            lowering=Lowering(
-                backend.revision,
-                self._choices,
-                _versions(("numpy", *backend.libraries)),
-                recorded(self._environment),
-            ),
+            spread=summary.spread(summary.values(repeats)),
+            until=_outcome(until, repeats) if until and repeats else None,
+            memory=summary.typical_memory(repeats) if repeats else None,
+            energy=summary.energy(repeats, workload, steps) if repeats else None,
+            roofline=roofline(workload, launcher.mode, launcher.precision, step.median, probes)
+            if step
+            else None,
+            measured_precision=self._precision,
+            repeats=repeats,
+            check=check if self._findings else None,
+            lowering=launcher.lowering(self._choices),
         )
 
 
-def why_unsupported(backend: str, device: Device, precision: Precision) -> str | None:
-    """What can be told without starting a worker."""
-    return registry.why_not_installed(backend) or why_not_precision(device, precision)
+def _outcome(until: Until, repeats: list[Repeat]) -> UntilOutcome | None:
+    if summary.settled(summary.values(repeats), until.target):
+        return "reached"
+    return "budget_spent" if until.spent_seconds >= until.budget_seconds else None
 
 
-def _versions(distributions: tuple[str, ...]) -> dict[str, str]:
-    versions = {}
-    for name in distributions:
-        with suppress(PackageNotFoundError):
-            versions[name] = version(name)
-    return versions
+def _mislabelled(label: Precision, measured: MeasuredPrecision) -> Failed | None:
+    product, convolution = measured.matrix_product.precision, measured.convolution.precision
+    ranks = [_FINEST_FIRST.index(each) for each in (product, convolution)]
+    found = (
+        f"{label} was asked for, but products ran at {product} and convolutions at {convolution}"
+    )
+    if max(ranks) > _FINEST_FIRST.index(label):
+        return Failed("wrong_result", found)
+    # A library may keep one operation finer where that is faster. With both, the label is empty.
+    return Failed("unsupported", found) if max(ranks) < _FINEST_FIRST.index(label) else None

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 
-from figbench.backend.interface import Backend
+from figbench.backend.interface import Backend, Mode
 from figbench.report.format import Device
 
 # These would change the precision behind the label's back.
@@ -14,6 +15,7 @@ _REMOVED = (
 )
 
 # By default glibc hands every large tensor back to the kernel and faults it in again next step.
+# Stock mode leaves that so, as ordinary code does.
 _KEEP_FREED_MEMORY = {
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_MMAP_MAX_": "0",
@@ -38,16 +40,24 @@ _RECORDED = (
 )
 
 
-def worker_environment(backend: Backend, device: Device) -> dict[str, str]:
-    variables: dict[str, str | None] = {
-        **_KEEP_FREED_MEMORY,
+def worker_environment(backend: Backend, device: Device, mode: Mode, cache: Path) -> dict[str, str]:
+    variables = {
+        **(_KEEP_FREED_MEMORY if mode == "tuned" else {}),
         **os.environ,
-        **dict.fromkeys(_REMOVED),
-        # The worker can reach the card that the report names, and no other.
-        "CUDA_VISIBLE_DEVICES": device.uuid or "",
-        **backend.environment(device.platform),
+        **backend.environment(device.platform, cache),
+        **fixed_settings(backend, device, cache),
     }
     return {name: value for name, value in variables.items() if value is not None}
+
+
+def fixed_settings(backend: Backend, device: Device, cache: Path) -> dict[str, str | None]:
+    """Those on which the result's labels rest. None means unset."""
+    own = backend.environment(device.platform, cache)
+    return {
+        **dict.fromkeys([*_REMOVED, *(name for name, value in own.items() if value is None)]),
+        # The worker can reach the card that the report names, and no other.
+        "CUDA_VISIBLE_DEVICES": device.uuid or "",
+    }
 
 
 def recorded(environment: Mapping[str, str]) -> dict[str, str]:

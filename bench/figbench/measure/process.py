@@ -1,93 +1,126 @@
 """Running one job in a fresh worker, and surviving whatever happens to it."""
 
+import json
 import os
 import signal
 import subprocess
-import sys
 import tempfile
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from pathlib import Path
 from time import monotonic
 
 import msgspec
+import psutil
 
-from figbench.measure.messages import Failed, Job, Outcome, Stage
+from figbench.backend import registry
+from figbench.machine.host import oom_kills
+from figbench.machine.watch import Watch
+from figbench.worker import boot
+from figbench.worker.messages import Edge, Failed, Job, Outcome, Stage
 
 SAMPLE_SECONDS = 0.25
 LOG_TAIL_BYTES = 400
+EXIT_SECONDS = 30
+
+_DECODER = msgspec.msgpack.Decoder(Stage | Edge | Outcome)
 
 
 def run_job(
     job: Job,
+    python: str,
     environment: Mapping[str, str],
     timeout: float,
     on_stage: Callable[[str], None],
-    sample: Callable[[int], None] = lambda pid: None,
+    watch: Watch | None = None,
 ) -> Outcome:
-    """`timeout` holds for each stage. `sample` gets the worker's PID during timed stages."""
+    """`timeout` holds for each stage."""
     ours, theirs = Pipe()
-    with ours, tempfile.TemporaryFile() as log:
+    kills_before = oom_kills()
+    with ours, tempfile.TemporaryFile() as log, _doomed_group() as group:
         with theirs:
+            arguments = (str(theirs.fileno()), json.dumps(registry.package_folders()))
             worker = subprocess.Popen(
-                # -P: a folder called `jax` or `keras` where the user stands is not the framework.
-                [sys.executable, "-P", "-m", "figbench.measure.worker", str(theirs.fileno())],
+                # -P: the script's folder has modules named like the standard library's.
+                [python, "-P", boot.__file__, *arguments],
                 env=environment,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                process_group=0,
+                process_group=group,
             )
         try:
+            with suppress(OSError):  # if memory runs out, the kernel is to take it and not us
+                Path("/proc", str(worker.pid), "oom_score_adj").write_text("1000")
             ours.send_bytes(msgspec.msgpack.encode(job))
-            return _listen(ours, timeout, on_stage, lambda: sample(worker.pid))
-        except (EOFError, ConnectionError):
+            return _listen(ours, worker, timeout, on_stage, watch)
+        except (EOFError, OSError, psutil.NoSuchProcess):
             with suppress(subprocess.TimeoutExpired):
                 worker.wait(5)
             log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
-            return _death(worker.returncode, log.read().decode(errors="replace"))
+            log_tail = log.read().decode(errors="replace")
+            return _death(worker.returncode, log_tail, oom_kills() > kills_before)
         finally:
-            # The whole group, since compilers start processes of their own.
             with suppress(ProcessLookupError):
-                os.killpg(worker.pid, signal.SIGKILL)
-            worker.wait()
+                os.killpg(group, signal.SIGKILL)
+            # One that is stuck in the driver cannot even be killed.
+            with suppress(subprocess.TimeoutExpired):
+                worker.wait(EXIT_SECONDS)
+
+
+@contextmanager
+def _doomed_group() -> Iterator[int]:
+    """A process group that dies when this process does, even of SIGKILL.
+
+    Its leader waits for the end of a pipe that only we hold. That also takes the compilers that a
+    worker starts, and needs nothing of a worker that may be hung.
+    """
+    guard = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
+    with subprocess.Popen(guard, stdin=subprocess.PIPE, process_group=0) as leader:
+        yield leader.pid
 
 
 def _listen(
     connection: Connection,
+    worker: subprocess.Popen[bytes],
     timeout: float,
     on_stage: Callable[[str], None],
-    sample: Callable[[], None],
+    watch: Watch | None,
 ) -> Outcome:
-    stage, deadline = Stage("starting"), monotonic() + timeout
+    stage, deadline = "starting", monotonic() + timeout
+    next_sample: float | None = None
     while True:
-        spoke = connection.poll(SAMPLE_SECONDS)
-        if stage.timed:
-            sample()
-        if spoke:
-            message: Stage | Outcome = _DECODER.decode(connection.recv_bytes())
-            if not isinstance(message, Stage):
-                return message
-            stage, deadline = message, monotonic() + timeout
-            on_stage(stage.name)
-            connection.send_bytes(b"go")
+        if connection.poll(max(0, next_sample - monotonic()) if next_sample else SAMPLE_SECONDS):
+            match message := _DECODER.decode(connection.recv_bytes()):
+                case Stage():
+                    on_stage(stage := message.name)
+                case Edge(opening):
+                    assert watch
+                    watch.open(worker.pid) if opening else watch.close()
+                    next_sample = monotonic() + SAMPLE_SECONDS if opening else None
+                    connection.send_bytes(b"go")
+                case _:
+                    outcome: Outcome = message
+                    return outcome
+            deadline = monotonic() + timeout
+        elif worker.poll() is not None and not connection.poll():
+            raise EOFError  # a child of its own still holds the pipe open
         elif monotonic() > deadline:
-            return Failed("timeout", f"{stage.name} took over {timeout:g} s; see --timeout")
+            return Failed("timeout", f"{stage} took over {timeout:g} s; see --timeout")
+        if watch and next_sample and monotonic() >= next_sample:
+            watch.sample()
+            next_sample = monotonic() + SAMPLE_SECONDS
 
 
-def _death(code: int | None, log_tail: str) -> Failed:
-    if code == -signal.SIGKILL:
-        how = "was killed, as the system does when it runs out of memory"
-    elif code is not None and code < 0:
-        how = f"died: {signal.strsignal(-code)}"
-    else:
-        how = f"stopped with status {code}"
+def _death(code: int | None, log_tail: str, kernel_killed: bool) -> Failed:
+    if code == -signal.SIGKILL and kernel_killed:
+        return Failed("oom", "the host ran out of memory, and the kernel killed the worker")
+    died = code is not None and code < 0
+    how = f"died: {signal.strsignal(-code)}" if code and died else f"stopped with status {code}"
     last_words = " ".join(log_tail.split())
     return Failed(
         "crashed", f"the worker {how}" + (f". It said: {last_words}" if last_words else "")
     )
-
-
-_DECODER = msgspec.msgpack.Decoder(Stage | Outcome)

@@ -1,38 +1,50 @@
-"""A whole run: every cell's repeats, interleaved, and the report."""
+"""A whole run: every cell's repeats, interleaved, then the ceilings, and the report."""
 
+import dataclasses
 import itertools
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import UTC, datetime
+from time import monotonic
 from typing import Protocol
 
+from msgspec.structs import asdict, replace
+
 from figbench import __version__
-from figbench.backend.interface import Precision
-from figbench.measure.cell import Cell, Subject
-from figbench.measure.host import describe_host
-from figbench.measure.timing import choose_window
-from figbench.report.format import Device, Report, Result
+from figbench.backend.interface import Mode, Precision
+from figbench.install.installation import Installation
+from figbench.machine.host import describe_host
+from figbench.measure.cell import Cell, key_of
+from figbench.measure.launcher import Launcher, Listener
+from figbench.measure.limits import require_room_on_host
+from figbench.measure.resume import require_same_conditions
+from figbench.measure.subject import Subject
+from figbench.report import summary
+from figbench.report.format import Ceilings, Device, Report, Result, Size, Until
 from figbench.spec.cost import nominal_step_seconds
 from figbench.spec.workload import Workload
+from figbench.worker.messages import Failed, Probe, Probed
+from figbench.worker.timing import choose_window
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Request:
-    workloads: list[Workload]
-    backends: list[str]
+    workloads: dict[Workload, Size | None]
+    """Each at each of its batch sizes."""
+    installations: list[Installation]
+    modes: list[Mode]
     precisions: list[Precision]
     device: Device
     epochs: int | None
     steps: int | None
     repeats: int
+    until: Until | None
     seed: int
     timeout: float
     command: str
 
 
-class Observer(Protocol):
-    def starting(self, cell: Cell, done: int, total: int) -> None: ...
-
-    def stage(self, name: str) -> None: ...
+class Observer(Listener, Protocol):
+    def starting(self, label: str, done: int, total: int) -> None: ...
 
     def finished(self, result: Result) -> None:
         """With a cell's result so far, after each of its repeats."""
@@ -40,46 +52,119 @@ class Observer(Protocol):
 
 class Run:
     def __init__(self, request: Request) -> None:
-        self._request = request
-        self._started = datetime.now(UTC).isoformat(timespec="seconds")
+        self._request, self._host = request, describe_host()
+        self._starts = [datetime.now(UTC).isoformat(timespec="seconds")]
         self._complete = False
-        platform = request.device.platform
+        self._until = request.until
+        self._probes: list[Ceilings] = []
+        for workload in request.workloads:
+            require_room_on_host(workload, self._host)
+        device, window = request.device, (request.device.platform, request.epochs, request.steps)
         subjects = [
-            Subject(
-                each, request.seed, choose_window(each, platform, request.epochs, request.steps)
-            )
-            for each in request.workloads
+            Subject(workload, size, request.seed, choose_window(workload, *window))
+            for workload, size in request.workloads.items()
         ]
         self._cells = [
-            Cell(*combination, request.device)
-            for combination in itertools.product(subjects, request.backends, request.precisions)
+            Cell(subject, Launcher(installation, device, mode, precision, request.timeout))
+            for subject, installation, precision, mode in itertools.product(
+                subjects, request.installations, request.precisions, request.modes
+            )
         ]
 
-    def measure(self, observer: Observer) -> None:
-        """A round gives each cell one repeat, so that a slow spell cannot hit one cell alone."""
+    def resume(self, earlier: Report) -> None:
+        """Take on an earlier run's repeats. Raises `BadInput` if they would not be comparable."""
+        require_same_conditions(earlier, self.report(), self._cells)
+        cells = {cell.key: cell for cell in self._cells}
+        for result in earlier.results:
+            cells[key_of(result)].restore(result)
+        self._starts = [
+            earlier.started,
+            *earlier.resumed,
+            *([] if earlier.complete else self._starts),
+        ]
+        self._until, self._probes = earlier.until, list(earlier.ceilings)
+
+    def measure(self, observer: Observer) -> Iterator[None]:
+        """Pauses after each piece of work, when the report has grown."""
+        repeats = self._request.repeats
+        # A round gives each cell one repeat, so that a slow spell cannot hit one cell alone.
         cheapest_first = sorted(self._cells, key=_cost)
-        turns = cheapest_first * self._request.repeats
-        for done, cell in enumerate(turns):
-            if cell.failure is None:
-                observer.starting(cell, done, len(turns))
-                cell.measure(self._request.timeout, observer.stage)
-                observer.finished(cell.result())
+        turns = list(itertools.product(range(repeats), cheapest_first))
+        for done, (round_, cell) in enumerate(turns):
+            if cell.failure is None and len(cell.repeats) <= round_:
+                self._repeat(cell, observer, f"{round_ + 1}/{repeats}", done, len(turns))
+                yield
+
+        while self._until and (unsettled := self._unsettled(cheapest_first, self._until)):
+            cell, started = min(unsettled, key=lambda cell: len(cell.repeats)), monotonic()
+            done = len(self._cells) - len(unsettled)
+            self._repeat(cell, observer, str(len(cell.repeats) + 1), done, len(self._cells))
+            spent = self._until.spent_seconds + monotonic() - started
+            self._until = replace(self._until, spent_seconds=spent)
+            yield
+
+        launchers = self._unprobed()
+        for done, launcher in enumerate(launchers):
+            label = f"{launcher.installation.name} {launcher.precision}"
+            observer.starting(label, done, len(launchers))
+            self._probes.append(_probe(launcher, observer))
+            yield
         self._complete = True
 
     def report(self) -> Report:
         """Of what has been measured so far."""
+        measured = [cell for cell in self._cells if cell.repeats or cell.failure]
         return Report(
             schema=1,
             figbench=__version__,
-            started=self._started,
+            started=self._starts[0],
+            resumed=self._starts[1:],
             command=self._request.command,
             complete=self._complete,
-            host=describe_host(),
+            until=self._until,
+            host=self._host,
             device=self._request.device,
-            results=[cell.result() for cell in self._cells if cell.repeats or cell.failure],
-            workloads=self._request.workloads,
+            ceilings=list(self._probes),
+            results=[cell.result(self._probes, self._until) for cell in measured],
+            workloads=list(self._request.workloads),
         )
+
+    def _repeat(self, cell: Cell, observer: Observer, number: str, done: int, total: int) -> None:
+        workload, batch, *how = cell.key
+        sized = workload if cell.subject.size == "standard" else f"{workload} batch {batch}"
+        observer.starting(f"{sized} {' '.join(map(str, how))}, repeat {number}", done, total)
+        cell.measure(observer)
+        observer.finished(cell.result())
+
+    def _unsettled(self, cells: list[Cell], until: Until) -> list[Cell]:
+        if until.spent_seconds >= until.budget_seconds:
+            return []
+        return [
+            cell
+            for cell in cells
+            if not (cell.failure or summary.settled(summary.values(cell.repeats), until.target))
+        ]
+
+    def _unprobed(self) -> list[Launcher]:
+        """One for each backend and precision that has a figure."""
+        launchers = {
+            (cell.launcher.installation.name, cell.launcher.precision): cell.launcher
+            for cell in self._cells
+            if cell.failure is None
+        }
+        probed = {(probe.backend, probe.precision) for probe in self._probes}
+        return [launcher for key, launcher in launchers.items() if key not in probed]
 
 
 def _cost(cell: Cell) -> float:
     return nominal_step_seconds(cell.subject.workload)
+
+
+def _probe(launcher: Launcher, listener: Listener) -> Ceilings:
+    name, precision = launcher.installation.name, launcher.precision
+    # Tuned workers keep freed memory, so the probe times the device and not page faults.
+    outcome = dataclasses.replace(launcher, mode="tuned").run(Probe(), listener)
+    if isinstance(outcome, Failed):
+        return Ceilings(name, precision, None, None, None, f"{outcome.status}: {outcome.reason}")
+    assert isinstance(outcome, Probed)
+    return Ceilings(name, precision, **asdict(outcome), reason=None)

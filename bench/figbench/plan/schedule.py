@@ -30,7 +30,7 @@ class Schedule(NamedTuple):
     def steps(self) -> int:
         return len(self.indices)
 
-    def select(self, steps: int | slice) -> "Schedule":
+    def select(self, steps: int | slice | list[int]) -> "Schedule":
         return Schedule(*(array[steps] for array in self))
 
     def in_groups(self, length: int) -> list["Schedule"]:

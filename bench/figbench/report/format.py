@@ -1,33 +1,39 @@
 """The report's structure. Its docstrings become the JSON Schema's descriptions."""
 
-from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from figbench.backend.interface import Platform, Precision
+from figbench.backend.interface import Mode, Platform, Precision
 from figbench.check.verdict import Finding
+from figbench.report.conditions import Conditions, Flag, MeasuredPrecision
 from figbench.spec.workload import Workload
-from figbench.storage import atomically
 
 Failure = Literal["wrong_result", "oom", "unsupported", "timeout", "crashed"]
 Status = Literal["ok", Failure]
+Size = Literal["standard", "large"]
+Limit = Literal["arithmetic", "memory", "transfer"]
+UntilOutcome = Literal["reached", "budget_spent"]
+Seconds = Annotated[float, Meta(gt=0)]
 
 
 class Host(Struct, frozen=True):
-    """The machine. `usable_cores` are those that this process may run on."""
+    """The machine. `usable_cores` are those that this process may run on, and
+    `quota_cores` is a container's limit on their time, if it has one."""
 
     name: str
     system: str
     cpu: str
     usable_cores: int
+    quota_cores: float | None
     memory_bytes: int
     python: str
 
 
 class Device(Struct, frozen=True):
-    """What was measured. A card's identity is its UUID; a CPU has none."""
+    """What was measured. A card's identity is its UUID; a CPU has none. `cuda_version` is the
+    newest that the driver runs."""
 
     platform: Platform
     name: str
@@ -35,6 +41,38 @@ class Device(Struct, frozen=True):
     uuid: str | None = None
     compute_capability: tuple[int, int] | None = None
     driver: str | None = None
+    cuda_version: tuple[int, int] | None = None
+
+
+class Ceilings(Struct, frozen=True):
+    """The best rates of a short probe through one backend. If it failed, there is a `reason`.
+
+    A copy counts bytes read and written. There is no host-to-device rate on a CPU.
+    """
+
+    backend: str
+    precision: Precision
+    copy_bytes_per_second: float | None
+    matrix_flops_per_second: float | None
+    host_to_device_bytes_per_second: float | None
+    reason: str | None
+
+
+class Roofline(Struct, frozen=True):
+    """The shortest step that the run's best ceilings allow, which of them sets it, and its share
+    of the measured step."""
+
+    limit: Limit
+    floor_seconds: float
+    share: float
+
+
+class Until(Struct, frozen=True):
+    """How far an interval may reach from its centre, as a share, and the time for added repeats."""
+
+    target: float
+    budget_seconds: float
+    spent_seconds: float
 
 
 class Interval(Struct, frozen=True):
@@ -60,20 +98,33 @@ class Memory(Struct, frozen=True):
     missing: dict[str, str]
 
 
+class Energy(Struct, frozen=True):
+    """The whole card's. Both figures are null, with a `reason`, unless every repeat has one."""
+
+    joules_per_epoch: Interval | None
+    images_per_joule: Interval | None
+    reason: str | None
+
+
 class Repeat(Struct, frozen=True):
     """One fresh process. `step_seconds` and `losses` hold one mean for each timed epoch."""
 
     compile_seconds: float
     warmup_seconds: float
-    step_seconds: list[float]
+    step_seconds: Annotated[list[Seconds], Meta(min_length=1)]
     losses: list[float]
     memory: Memory
+    conditions: Conditions
 
 
 class Check(Struct, frozen=True):
-    """Each repeat's comparisons with the float64 reference, and the time that they all took."""
+    """Each repeat's comparisons with the float64 reference, and the time that they all took.
+
+    Stock mode draws its own masks, so a network that has dropout is checked `without_dropout`.
+    """
 
     passed: bool
+    without_dropout: bool
     seconds: float
     findings: list[list[Finding]]
 
@@ -104,17 +155,23 @@ class Lowering(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True, kw_only=True):
-    """One workload on one backend. Unless the status is ok, there is a reason and no figure."""
+    """One workload on one backend. Unless the status is ok, there is a reason and no figure.
+
+    `size` is null for a batch that is neither of the workload's own. `spread` is the standard
+    deviation of the repeats' logarithms.
+    """
 
     workload: str
     backend: str
-    mode: Literal["tuned"]
+    mode: Mode
     precision: Precision
     batch: int
+    size: Size | None
     parameters: int
     seed: int
     status: Status
     reason: str | None
+    flags: list[Flag]
     digests: Digests
     data: DataSource
     steps_per_epoch: int
@@ -122,29 +179,32 @@ class Result(Struct, frozen=True, kw_only=True):
     step_seconds: Interval | None
     epoch_seconds: EpochInterval | None
     images_per_second: Interval | None
+    spread: float | None
+    until: UntilOutcome | None
     memory: Memory | None
+    energy: Energy | None
+    roofline: Roofline | None
+    measured_precision: MeasuredPrecision | None
     repeats: list[Repeat]
     check: Check | None
     lowering: Lowering
 
 
 class Report(Struct, frozen=True, kw_only=True):
-    """One `figbench run`. It is not `complete` if it was interrupted."""
+    """One `figbench run`. It is not `complete` while it goes on, or if it was interrupted."""
 
     schema: Literal[1]
     figbench: str
     started: str
+    resumed: list[str]
     command: str
     complete: bool
+    until: Until | None
     host: Host
     device: Device
+    ceilings: list[Ceilings]
     results: list[Result]
     workloads: list[Workload]
-
-
-def write(report: Report, path: Path) -> None:
-    with atomically(path) as draft:
-        draft.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
 
 
 def json_schema() -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
+from msgspec.structs import replace
 
 from figbench.spec.layers import (
     Count,
@@ -64,6 +65,7 @@ class Workload(Settings, frozen=True, kw_only=True):
     name: Annotated[str, Meta(pattern=r"^\w[\w .+-]*$(?!\n)", max_length=64)]
     description: str = ""
     batch: Count
+    large_batch: Count | None = None
     epochs: Count = 1
     input: Input
     data: Data
@@ -110,6 +112,10 @@ class Workload(Settings, frozen=True, kw_only=True):
         data = (self.data.generator, self.data.train)
         maths = (self.input, data, self.layers, self.optimizer, self.augmentation)
         return hashlib.sha256(msgspec.json.encode(maths, order="sorted")).hexdigest()
+
+    def without_dropout(self) -> "Workload":
+        layers = (Dropout(0.0) if isinstance(layer, Dropout) else layer for layer in self.layers)
+        return replace(self, layers=tuple(layers))
 
     def _require_trainable_classifier(self) -> None:
         output = self.nodes[-1].output_shape

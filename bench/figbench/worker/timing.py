@@ -6,16 +6,17 @@ from time import perf_counter
 from typing import NamedTuple
 
 from figbench.backend.interface import Platform, Trainer
-from figbench.measure.messages import Window
 from figbench.plan.plan import Plan
 from figbench.plan.schedule import Schedule
 from figbench.spec.cost import nominal_step_seconds
 from figbench.spec.workload import Workload
+from figbench.worker.messages import Window
 
 DEFAULT_EPOCHS = 3
 CARD_SECONDS = 2.0
 WARMUP_SECONDS = 0.5
 WARMUP_STEPS = 3
+DRAWN_EPOCHS = 16
 
 
 class Lap(NamedTuple):
@@ -42,6 +43,19 @@ def lap(trainer: Trainer, schedule: Schedule) -> Lap:
     return Lap(perf_counter() - starts[0], loss, schedule.steps)
 
 
+def every_batch_size(plan: Plan, window: Window) -> Schedule:
+    """The window's first step, and its last if that is short, for which a trainer may compile."""
+    epoch = plan.epoch(0)
+    short = not epoch.weights[window.steps - 1].all()
+    return epoch.select([0, window.steps - 1] if short else [0])
+
+
+def draw_epochs(plan: Plan, window: Window) -> list[Schedule]:
+    """Beforehand, so that a card does not wait for them. A longer window goes round again."""
+    count = DRAWN_EPOCHS if window.seconds else min(window.epochs, DRAWN_EPOCHS)
+    return [plan.epoch(number).select(list(range(window.steps))) for number in range(count)]
+
+
 def warm_up(trainer: Trainer, plan: Plan, seconds: float) -> int:
     """Run a few steps, again and again until the time is up, and return how many were taken."""
     schedule = plan.epoch(0).select(slice(WARMUP_STEPS))
@@ -52,10 +66,10 @@ def warm_up(trainer: Trainer, plan: Plan, seconds: float) -> int:
 
 
 def timed_laps(
-    trainer: Trainer, plan: Plan, window: Window, announce: Callable[[int], None]
+    trainer: Trainer, schedules: list[Schedule], window: Window, announce: Callable[[int], None]
 ) -> Iterator[Lap]:
     epoch, spent = 0, 0.0
     while epoch < window.epochs or spent < window.seconds:
         announce(epoch)
-        yield (done := lap(trainer, plan.epoch(epoch).select(slice(window.steps))))
+        yield (done := lap(trainer, schedules[epoch % len(schedules)]))
         epoch, spent = epoch + 1, spent + done.seconds

@@ -2,10 +2,13 @@
 
 from msgspec import Struct
 
-from figbench.backend.interface import Platform, Precision
+from figbench.backend.interface import Mode, Platform, Precision
 from figbench.check.evidence import Evidence
+from figbench.report.conditions import MeasuredPrecision
 from figbench.report.format import Failure
 from figbench.spec.workload import Workload
+
+COMPILING = "compiling"
 
 
 class Message(Struct, frozen=True, tag=True):
@@ -21,29 +24,47 @@ class Window(Struct, frozen=True):
 
 
 class Measure(Message, frozen=True):
+    workload: Workload
+    mode: Mode
+    seed: int
     window: Window
     check_sequence: bool
 
 
 class Trace(Message, frozen=True):
+    workload: Workload
+    seed: int
     steps: int
     path: str
 
 
+class Probe(Message, frozen=True):
+    """Measure the device's ceilings."""
+
+
+Task = Measure | Trace | Probe
+
+
 class Job(Struct, frozen=True):
     backend: str
-    workload: Workload
+    """Its entry point's target, as "module:name"."""
     platform: Platform
     precision: Precision
-    seed: int
-    task: Measure | Trace
+    settings: dict[str, str | None]
+    """Environment variables that must still be so, or unset, after the framework's import."""
+    task: Task
 
 
 class Stage(Message, frozen=True):
     """The worker is alive, and has moved on to this."""
 
     name: str
-    timed: bool = False
+
+
+class Edge(Message, frozen=True):
+    """The timed window opens or closes. The worker waits for an answer."""
+
+    opening: bool
 
 
 class Measured(Message, frozen=True):
@@ -55,10 +76,17 @@ class Measured(Message, frozen=True):
     choices: tuple[str, ...]
     evidence: Evidence
     check_seconds: float
+    precision: MeasuredPrecision
 
 
 class Traced(Message, frozen=True):
     pass
+
+
+class Probed(Message, frozen=True):
+    copy_bytes_per_second: float
+    matrix_flops_per_second: float
+    host_to_device_bytes_per_second: float | None
 
 
 class Failed(Message, frozen=True):
@@ -66,4 +94,4 @@ class Failed(Message, frozen=True):
     reason: str
 
 
-Outcome = Measured | Traced | Failed
+Outcome = Measured | Traced | Probed | Failed

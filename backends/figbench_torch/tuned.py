@@ -1,16 +1,16 @@
-"""The training step, and the loop that repeats it."""
+"""Tuned mode: the compiled training step, and the loop that repeats it."""
 
 from collections.abc import Callable
 
 import torch
 
-from figbench.backend.interface import Setup
+from figbench.backend.interface import Setup, TunedTrainer
 from figbench.backend.rewrite import rewritten
 from figbench.plan.schedule import Schedule, epoch_schedule
 from figbench.plan.state import State, initial_state
 from figbench.portable import Array
-from figbench_torch.device import capture, prepare
-from figbench_torch.layers import Dropout, fused
+from figbench_torch.device import allocator_peak_bytes, capture, prepare_tuned
+from figbench_torch.layers import Dropout, fused, keras_view
 from figbench_torch.network import Network
 from figbench_torch.optimizer import Optimizer
 
@@ -22,13 +22,13 @@ class Step:
     def __init__(self, setup: Setup, device: torch.device) -> None:
         nodes, self.rewrites = rewritten(setup.workload)
         with device:
-            self.network = Network(setup.workload, nodes, setup.dataset)
+            self.network = Network(setup, nodes)
             # Any epoch will do: it gives the buffers their shapes, and valid rows to warm up on.
             epoch = epoch_schedule(setup.workload, setup.dataset.labels, seed=0, epoch=0)
             self.schedule = Schedule(*map(torch.as_tensor, epoch))
             self.position = torch.zeros(1, dtype=torch.int64)
             self.loss_sum = torch.zeros(())
-        self.optimizer = Optimizer(setup.workload, self.network.parameters())
+        self.optimizer = Optimizer(setup.workload, self.network.parameters(), keras_view, "tuned")
         # On a CPU, Inductor's code for max-pooling is slower than the eager operator.
         self._loss = fused(self._next_loss) if setup.whole_step else self._next_loss
 
@@ -44,19 +44,19 @@ class Step:
         return loss
 
 
-class TorchTrainer:
+class Tuned(TunedTrainer):
     def __init__(self, setup: Setup) -> None:
         self._workload = setup.workload
-        self._device = prepare(setup.platform, setup.precision)
-        self._on_card = setup.platform == "cuda"
+        self._device = prepare_tuned(setup.platform, setup.precision)
+        on_card = setup.platform == "cuda"
         self._step = step = Step(setup, self._device)
         self._take_step: Callable[[], None] = step
-        if self._on_card:
+        if on_card:
             self.load(initial_state(setup.workload, seed=0))
             self._take_step = capture(step, rewind=step.position.zero_)
         compiled = "compiled-loss" if setup.whole_step else "compiled-elementwise"
-        replayed = ("cuda-graph",) if self._on_card else ()
-        self.choices: tuple[str, ...] = (*step.rewrites, compiled, *replayed)
+        replayed = ("cuda-graph",) if on_card else ()
+        self.choices = (*step.rewrites, compiled, *replayed)
         self._stance = "default"
 
     def load(self, state: State) -> None:
@@ -92,4 +92,4 @@ class TorchTrainer:
         return x.cpu().numpy(), [mask.cpu().numpy() for mask in masks]
 
     def allocator_peak_bytes(self) -> int | None:
-        return torch.cuda.max_memory_allocated() if self._on_card else None
+        return allocator_peak_bytes(self._device)

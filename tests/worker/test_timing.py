@@ -1,8 +1,8 @@
 import pytest
 
-from figbench.measure import timing
-from figbench.measure.messages import Window
 from figbench.spec.load import load
+from figbench.worker import timing
+from figbench.worker.messages import Window
 from tests.support import specs
 
 
@@ -37,7 +37,9 @@ def trainer(monkeypatch):
 )
 def test_only_the_steps_are_timed_and_each_lap_is_a_new_epoch(trainer, window, seconds):
     plan, _ = specs.plan_and_data(specs.every_layer())
-    laps = list(timing.timed_laps(trainer, plan, window, lambda epoch: None))
+    laps = list(
+        timing.timed_laps(trainer, timing.draw_epochs(plan, window), window, lambda epoch: None)
+    )
     assert [lap.seconds for lap in laps] == seconds
     for epoch, schedule in enumerate(trainer.schedules):
         assert (schedule.indices == plan.epoch(epoch).indices[: window.steps]).all()
@@ -57,3 +59,10 @@ def test_only_the_steps_are_timed_and_each_lap_is_a_new_epoch(trainer, window, s
 )
 def test_windows(platform, epochs, steps, window):
     assert timing.choose_window(load("figtab3"), platform, epochs, steps) == window
+
+
+@pytest.mark.parametrize(("steps", "sizes"), [(4, [6]), (5, [6, 4])])
+def test_the_compiling_call_has_each_batch_size_of_the_window(steps, sizes):
+    plan, _ = specs.plan_and_data(specs.every_layer())
+    schedule = timing.every_batch_size(plan, Window(steps, epochs=1))
+    assert (schedule.weights > 0).sum(axis=1).tolist() == sizes

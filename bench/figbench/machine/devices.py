@@ -4,11 +4,10 @@ import ctypes
 import re
 import uuid
 
-import pynvml
-
 from figbench.backend.interface import Precision
 from figbench.errors import BadInput, Unavailable
-from figbench.measure.host import describe_host
+from figbench.machine import nvml
+from figbench.machine.host import cpu_has_bf16, describe_host
 from figbench.report.format import Device
 
 # From cuda.h.
@@ -34,18 +33,25 @@ def choose_device(request: str | None) -> Device:
     raise BadInput(f"unknown device {request!r}. Expected cpu, or cuda:N such as cuda:0.")
 
 
-def has_tf32(device: Device) -> bool:
+def _is_ampere_or_later(device: Device) -> bool:
     return (device.compute_capability or (0, 0)) >= (8, 0)
 
 
 def default_precision(device: Device) -> Precision:
-    return "tf32" if has_tf32(device) else "fp32"
+    return "tf32" if _is_ampere_or_later(device) else "fp32"
 
 
 def why_not_precision(device: Device, precision: Precision) -> str | None:
-    if precision == "fp32" or has_tf32(device):
+    """Frameworks would emulate bfloat16 without the instructions, and say nothing."""
+    if precision == "fp32" or _is_ampere_or_later(device):
         return None
-    return f"{device.name} has no tf32, which needs a card of compute capability 8.0 or later."
+    if (device.platform, precision) == ("cpu", "bf16"):
+        if cpu_has_bf16():
+            return None
+        needs = "AVX-512 BF16, AMX or Arm's BF16"
+    else:
+        needs = "a card of compute capability 8.0 or later"
+    return f"{device.name} has no {precision}, which needs {needs}. Use --precision fp32."
 
 
 def _cpu() -> Device:
@@ -66,7 +72,13 @@ def _card(index: int) -> Device:
         if status in (_STUB_LIBRARY, _NO_DEVICE):
             raise NoCard(f"{unusable}: CUDA sees no card. {advice}")
         if status:
-            raise Unavailable(f"{unusable}: {function} failed with CUDA error {status}. {advice}")
+            meaning = ctypes.c_char_p()
+            cuda.cuGetErrorString(status, ctypes.byref(meaning))
+            raise Unavailable(
+                f"{unusable}: {function} failed with CUDA error {status} "
+                f"({(meaning.value or b'unknown').decode()}). Check the driver with nvidia-smi; "
+                f"after an upgrade it needs a reboot. {advice}"
+            )
 
     def integer(function: str, *arguments: object) -> int:
         value = ctypes.c_int()
@@ -84,6 +96,7 @@ def _card(index: int) -> Device:
     whole, own = ctypes.create_string_buffer(16), ctypes.create_string_buffer(16)
     call("cuDeviceGetUuid", whole, card)
     call("cuDeviceGetUuid_v2", own, card)
+    driver, version = nvml.driver_version(), integer("cuDriverGetVersion")
     return Device(
         platform="cuda",
         name=name.value.decode(),
@@ -93,13 +106,6 @@ def _card(index: int) -> Device:
             integer("cuDeviceGetAttribute", _CAPABILITY_MAJOR, card),
             integer("cuDeviceGetAttribute", _CAPABILITY_MINOR, card),
         ),
-        driver=_driver_version(),
+        driver=driver if isinstance(driver, str) else None,
+        cuda_version=(version // 1000, version % 1000 // 10),
     )
-
-
-def _driver_version() -> str | None:
-    try:
-        pynvml.nvmlInit()
-        return str(pynvml.nvmlSystemGetDriverVersion())
-    except pynvml.NVMLError:
-        return None

@@ -1,21 +1,24 @@
 """Writing down what the tuned step really did, step by step."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 import h5py
 import numpy as np
 
-from figbench.backend.interface import Trainer
+from figbench.backend.interface import TunedTrainer
+from figbench.data.dataset import training_set
 from figbench.plan.plan import Plan
+from figbench.worker.assignment import Assignment
+from figbench.worker.messages import COMPILING, Trace, Traced
 
 FORMAT = 1
 
 
-def write_trace(
-    trainer: Trainer, plan: Plan, steps: int, path: Path, announce: Callable[[int], None]
-) -> None:
-    with h5py.File(path, "w") as file:
+def trace(assignment: Assignment, task: Trace) -> Traced:
+    assignment.announce(COMPILING)
+    dataset, steps = training_set(task.workload), task.steps
+    plan = Plan(task.workload, dataset.labels, task.seed)
+    trainer: TunedTrainer = assignment.trainer("tuned", task.workload, dataset, steps_per_call=1)
+    trainer.load(plan.initial_state())
+    with h5py.File(task.path, "w") as file:
         file.attrs.update(format=FORMAT, workload=plan.workload.name, seed=plan.seed)
         for k in range(steps + 1):
             group = file.create_group(f"steps/{k}")
@@ -23,7 +26,6 @@ def write_trace(
                 group[f"params/{n}"] = param
             if k == steps:
                 break
-            announce(k)
             epoch, position = divmod(k, plan.workload.steps_per_epoch)
             if position == 0:
                 schedule = plan.epoch(epoch)
@@ -37,3 +39,5 @@ def write_trace(
             group["loss"] = trainer.run(
                 schedule.select(slice(position, position + 1)), lambda: None
             )
+            assignment.announce(f"{k + 1} of {steps} steps")
+    return Traced()

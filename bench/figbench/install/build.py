@@ -1,0 +1,67 @@
+"""Building a backend an environment of its own, with uv."""
+
+import re
+import secrets
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from importlib.metadata import requires
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from figbench.backend import registry
+from figbench.backend.interface import Wheels
+from figbench.errors import BadInput, Unavailable
+from figbench.install import choice
+from figbench.install.installation import WORKER_MODULES, Installation
+
+_MARK_BYTES = 4
+
+
+def build(backend: str, wheels: Wheels, say: Callable[[str], None]) -> None:
+    """The environment in use stays so until the new one is whole."""
+    arguments = registry.find(backend).requirements(wheels)
+    # A venv cannot be renamed, so each has a name of its own.
+    environment = choice.folder() / f"{backend}-{secrets.token_hex(_MARK_BYTES)}"
+    python = str(environment / "bin" / "python")
+    try:
+        _uv(say, "venv", "--quiet", "--no-project", "--python", sys.executable, str(environment))
+        _uv(say, "pip", "install", "--python", python, *arguments, *_worker_requirements())
+        adopt(backend, python)
+    except BaseException:
+        shutil.rmtree(environment, ignore_errors=True)
+        raise
+
+
+def adopt(backend: str, python: str | None) -> None:
+    """Run the backend in this interpreter from now on, and delete what was built for it before."""
+    if python and (reason := Installation(backend, python).why_unusable):
+        raise Unavailable(reason)
+    choice.choose(backend, python)
+    in_use = [Path(each) for each in map(_chosen_if_readable, registry.names()) if each]
+    built = re.compile(f"{re.escape(backend)}-[0-9a-f]{{{2 * _MARK_BYTES}}}")
+    for marker in choice.folder().glob("*/pyvenv.cfg"):
+        old = marker.parent
+        if built.fullmatch(old.name) and not any(old in each.parents for each in in_use):
+            shutil.rmtree(old, ignore_errors=True)
+
+
+def _chosen_if_readable(backend: str) -> str | None:
+    try:
+        return choice.chosen_python(backend)
+    except BadInput:
+        return None
+
+
+def _worker_requirements() -> list[str]:
+    wanted = {*WORKER_MODULES, "h5py"}  # the last is for traces
+    return [text for text in requires("figbench") or () if Requirement(text).name in wanted]
+
+
+def _uv(say: Callable[[str], None], *arguments: str) -> None:
+    say(f"$ uv {shlex.join(arguments)}")
+    if subprocess.run([sys.executable, "-P", "-m", "uv", *arguments]).returncode:
+        raise Unavailable("uv could not build the environment, as it says above. Nothing changed.")

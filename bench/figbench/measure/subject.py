@@ -1,0 +1,35 @@
+"""A workload at one batch size, and what all its cells share."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from figbench.check.bounds import Bounds
+from figbench.check.expectation import Expectation, expectations
+from figbench.data.dataset import training_set
+from figbench.plan.plan import Plan
+from figbench.report.format import Digests, Size
+from figbench.spec.workload import Workload
+from figbench.worker.messages import Window
+
+
+@dataclass
+class Subject:
+    workload: Workload
+    size: Size | None
+    seed: int
+    window: Window
+    _expected: dict[tuple[Workload, Bounds], list[Expectation]] = field(default_factory=dict)
+
+    @cached_property
+    def digests(self) -> Digests:
+        dataset = training_set(self.workload)
+        plan = Plan(self.workload, dataset.labels, self.seed)
+        return Digests(self.workload.digest, dataset.digest, plan.digest)
+
+    def expected(self, checked: Workload, bounds: Bounds) -> list[Expectation]:
+        """`checked` is the workload, or its form without dropout."""
+        if (checked, bounds) not in self._expected:
+            dataset = training_set(checked)
+            plan = Plan(checked, dataset.labels, self.seed)
+            self._expected[checked, bounds] = expectations(plan, dataset, bounds)
+        return self._expected[checked, bounds]

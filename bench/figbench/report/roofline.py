@@ -1,0 +1,43 @@
+"""How near a result comes to what the device was measured to be able to do."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from figbench.backend.interface import Mode, Precision
+from figbench.report.format import Ceilings, Limit, Roofline
+from figbench.spec import cost
+from figbench.spec.workload import Workload
+
+
+def best(probes: Sequence[Ceilings], precision: Precision) -> dict[Limit, float | None]:
+    """The highest rates that any backend reached, since they are the device's."""
+
+    def highest(rates: Iterable[float | None]) -> float | None:
+        return max(filter(None, rates), default=None)
+
+    at_precision = [probe for probe in probes if probe.precision == precision]
+    return {
+        "arithmetic": highest(probe.matrix_flops_per_second for probe in at_precision),
+        "memory": highest(probe.copy_bytes_per_second for probe in probes),
+        "transfer": highest(probe.host_to_device_bytes_per_second for probe in probes),
+    }
+
+
+def roofline(
+    workload: Workload,
+    mode: Mode,
+    precision: Precision,
+    step_seconds: float,
+    probes: Sequence[Ceilings],
+) -> Roofline | None:
+    rates = best(probes, precision)
+    if not (rates["arithmetic"] and rates["memory"]):
+        return None
+    work: dict[Limit, int] = {
+        "arithmetic": cost.step_flops(workload),
+        "memory": cost.step_bytes(workload),
+        "transfer": workload.batch * math.prod(workload.input.shape) if mode == "stock" else 0,
+    }
+    floors = {limit: work[limit] / rate for limit, rate in rates.items() if rate}
+    limit = max(floors, key=floors.__getitem__)
+    return Roofline(limit, floors[limit], floors[limit] / step_seconds)

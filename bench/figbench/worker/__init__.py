@@ -1,0 +1,1 @@
+"""What runs in a worker. Its interpreter may have little but a framework and NumPy."""

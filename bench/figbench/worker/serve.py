@@ -1,0 +1,42 @@
+"""Doing one job, and turning whatever goes wrong into an outcome."""
+
+import re
+import traceback
+from multiprocessing.connection import Connection
+
+from figbench.errors import Unavailable
+from figbench.worker.assignment import Assignment
+from figbench.worker.ceilings import measure_ceilings
+from figbench.worker.measuring import measure
+from figbench.worker.messages import Failed, Measure, Outcome, Probe, Trace
+
+_OUT_OF_MEMORY = re.compile(
+    r"MemoryError|out of memory|RESOURCE_?EXHAUSTED|can't allocate memory|bad_alloc|_ALLOC_FAILED",
+    re.IGNORECASE,
+)
+
+
+def serve(descriptor: int) -> None:
+    assignment = Assignment(Connection(descriptor))
+    try:
+        outcome = _work(assignment)
+    except Unavailable as error:
+        outcome = Failed("unsupported", str(error))
+    except Exception as error:
+        traceback.print_exc()
+        reason = " ".join(f"{type(error).__name__}: {error}".split())
+        outcome = Failed("oom" if _OUT_OF_MEMORY.search(reason) else "crashed", reason[:500])
+    assignment.send(outcome)
+
+
+def _work(assignment: Assignment) -> Outcome:
+    match task := assignment.job.task:
+        case Measure():
+            return measure(assignment, task)
+        case Probe():
+            assignment.announce("measuring the ceilings")
+            return measure_ceilings(assignment.operations(), assignment.job.platform)
+        case Trace():
+            from figbench.worker.trace import trace  # keeps HDF5 out of measured processes
+
+            return trace(assignment, task)

@@ -1,0 +1,30 @@
+import pytest
+
+from figbench.report.format import Ceilings
+from figbench.report.roofline import roofline
+from figbench.spec.load import load
+
+PROBES = [
+    Ceilings("torch", "tf32", 2e12, 400e12, 1e9, None),
+    Ceilings("jax", "tf32", 3e12, 300e12, 0.5e9, None),
+    Ceilings("jax", "fp32", 1e12, 50e12, 0.5e9, None),
+    Ceilings("jax", "bf16", None, None, None, "oom"),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "precision", "limit", "floor"),
+    [
+        ("figtab1", "tuned", "tf32", "memory", 1961e6 / 3e12),
+        ("figtab3", "tuned", "tf32", "arithmetic", 8.0e9 / 400e12),
+        ("figtab3", "tuned", "fp32", "arithmetic", 8.0e9 / 50e12),
+        ("figtab3", "stock", "tf32", "transfer", 32 * 48 * 48 * 3 / 1e9),
+    ],
+)
+def test_the_floor_is_the_slowest_need_at_the_best_rate(name, mode, precision, limit, floor):
+    found = roofline(load(name), mode, precision, 4 * floor, PROBES)
+    assert (found.limit, found.share) == (limit, pytest.approx(0.25, rel=0.01))
+
+
+def test_no_other_precisions_rate_stands_in_for_a_failed_probe():
+    assert roofline(load("figtab1"), "tuned", "bf16", 1, PROBES) is None
