@@ -15,7 +15,8 @@ def prepare(platform: Platform, precision: Precision) -> None:
     except (RuntimeError, AssertionError) as error:  # the latter if JAX sees no card at all
         raise Unavailable(
             "JAX cannot use this card. Install a build that suits the driver with `figbench setup "
-            f"jax`, or `figbench setup keras-jax` for Keras. JAX said: {error!r}"
+            "jax`, or `figbench setup keras-jax` for Keras. JAX said: "
+            + (str(error) or "it sees no card")
         ) from error
     config: Any = jax.config
     if config.jax_disable_jit or config.jax_enable_x64:

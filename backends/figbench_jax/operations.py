@@ -10,8 +10,11 @@ from figbench_jax import device
 
 class JaxOperations(Operations):
     def __init__(self, platform: Platform, precision: Precision) -> None:
-        device.prepare(platform, precision)
+        self._platform, self._precision = platform, precision
         self._type = device.compute_type(precision)
+
+    def prepare(self) -> None:
+        device.prepare(self._platform, self._precision)
 
     def stage(self, array: Array) -> Array:
         return array

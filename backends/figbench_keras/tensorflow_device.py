@@ -39,17 +39,23 @@ def allocator_peak_bytes(platform: Platform) -> int | None:
 
 class TensorFlowOperations(Operations):
     def __init__(self, platform: Platform, precision: Precision) -> None:
-        prepare(platform, precision)
+        self._platform, self._precision = platform, precision
         self._device = CARD if platform == "cuda" else "CPU:0"
         self._type = tf.bfloat16 if precision == "bf16" else tf.float32
+
+    def prepare(self) -> None:
+        prepare(self._platform, self._precision)
 
     def stage(self, array: Array) -> Any:
         with tf.device("CPU:0"):
             return tf.constant(array)
 
     def send(self, staged: Any) -> Any:
+        # A tensor remembers its copy on a card and is not sent twice, so make a new one of it.
+        with tf.device("CPU:0"):
+            fresh = tf.raw_ops.Identity(input=staged)
         with tf.device(self._device):
-            return tf.identity(staged)
+            return tf.raw_ops.Identity(input=fresh)
 
     def operand(self, tensor: Any) -> Any:
         return tf.cast(tensor, self._type)

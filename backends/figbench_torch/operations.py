@@ -11,8 +11,12 @@ from figbench_torch.device import prepare
 
 class TorchOperations(Operations):
     def __init__(self, platform: Platform, precision: Precision) -> None:
-        self._device = prepare(platform, precision)
+        self._platform, self._precision = platform, precision
+        self._device = torch.device(platform)
         self._type = torch.bfloat16 if precision == "bf16" else torch.float32
+
+    def prepare(self) -> None:
+        prepare(self._platform, self._precision)
 
     def stage(self, array: Array) -> Tensor:
         tensor = torch.from_numpy(array)

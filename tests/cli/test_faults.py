@@ -117,6 +117,29 @@ def test_resume_refuses_to_mix_unlike_repeats(figbench):
     assert path.read_text() == saved[:500]
 
 
+def test_resume_tries_a_crashed_result_again_and_remembers_the_crash(figbench):
+    options = ("--backend", "numpy", "--out", "r.json", *figbench.workloads("crashes once"))
+    figbench("run", *options, status=3)
+    (crashed,) = figbench.report()["results"]
+    assert (crashed["repeats"], len(crashed["repeats_before_failure"])) == ([], 2)
+    out, _ = figbench("run", *options, "--resume")
+    (result,) = figbench.report()["results"]
+    assert result["repeats"][:-1] == crashed["repeats_before_failure"]
+    assert result["earlier_failures"] == ["crashed: RuntimeError: uncorrectable ECC error"]
+    assert "before resuming, it was crashed" in out
+
+
+def test_a_sigterm_that_reaches_the_worker_first_is_no_crash(figbench):
+    options = ("--backend", "numpy", "--out", "r.json", *figbench.workloads("fine", "hangs"))
+    process = figbench.start("run", *options)
+    worker, _ = figbench.wait_for_hang(process)
+    psutil.Process(worker).terminate()
+    assert ended(worker)
+    process.terminate()
+    process.communicate(timeout=60)
+    assert [result["status"] for result in figbench.report()["results"]] == ["ok"]
+
+
 def test_resume_never_turns_a_wrong_result_into_a_figure(figbench):
     options = ("run", "--backend", "numpy", "--out", "r.json", "--resume")
     _, err = figbench(*options, *figbench.workloads("miscalculates"), status=4)
@@ -178,13 +201,11 @@ def test_a_home_that_cannot_be_written(figbench):
     assert list((figbench.folder / "tmp").iterdir()) == []
 
 
-def test_damaged_compiled_code_is_thrown_away(figbench):
+def test_damaged_compiled_code_is_never_loaded(figbench):
     figbench.environment["FIGBENCH_CACHE"] = "cache"
     figbench.run(*figbench.workloads("compiles"))
-    code = figbench.folder / "cache" / "compiled-numpy" / "code"
-    figbench.run(*figbench.workloads("raises"), status=3)
-    assert code.exists()
-    code.write_text("who")
+    code = figbench.folder / "cache" / "compiled-numpy" / "0" / "code"
+    code.write_text("whale")
     figbench.run(*figbench.workloads("compiles"), repeats=2)
     assert figbench.err.count("was damaged") == 1
     assert code.read_text() == "whole"

@@ -94,6 +94,9 @@ def test_run_finds_what_setup_built_and_a_failed_setup_changes_nothing(with_uv, 
     add_distribution(built, "fake-framework", "3.0")
     assert "Nothing changed" in with_uv("setup", "numpy", status=3, FAKE_UV_STATUS="1")[1]
     assert "Upgrade it to 525" in with_uv("setup", "numpy", status=3, FAKE_CUDA="11080")[1]
+    assert (
+        "nothing has changed" in with_uv("setup", "numpy", status=4, FAKE_PRECISIONS="bf16 bf16")[0]
+    )
     assert (with_uv.built(), version()) == ([built], "3.0")
     assert f"installed in {built}" in with_uv("list")[0]
 

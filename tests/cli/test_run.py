@@ -7,6 +7,7 @@ import statistics
 import pytest
 
 from figbench.backend import registry
+from figbench.machine.host import cpu_has_bf16
 from tests.support.checking import Target, skip_unless_usable
 
 
@@ -111,12 +112,13 @@ def test_sizes_and_a_sweep_of_batches(figbench):
     sizes = [(result["batch"], result["size"], result["steps_per_epoch"]) for result in results]
     assert sizes == [(3, None, 10), (6, "standard", 5), (14, "large", 2)]
     assert re.findall(r"^small +(\d+) ", figbench.out, re.MULTILINE) == ["3", "6", "14"]
+    assert "small batch 3, small batch 6: the last batch lacks 7% of" in figbench.out
 
 
 def test_until_says_whether_the_interval_settled_or_the_budget_ran_out(figbench):
     options = (*figbench.workloads("slow"), "--steps", "2")
     (result,) = figbench.run(*options, "--until", "99%")
-    assert (result["until"], len(result["repeats"])) == ("reached", 6)
+    assert (result["until"], len(result["repeats"])) == ("reached", 7)
     assert "1 of 1 results settled within 99%" in figbench.out
 
     (result,) = figbench.run(*options, "--until", "0.00001 %", "--budget", "1")
@@ -148,6 +150,13 @@ def test_a_wrong_result_has_no_speed_and_outranks_other_failures(figbench, name,
     assert wrong["step_seconds"] is wrong["epoch_seconds"] is wrong["images_per_second"] is None
     assert wrong["repeats"] == []
     assert re.search(r"wrong_result *\n", figbench.out)
+
+
+def test_a_step_that_ignores_bf16_gets_no_figure_under_that_label(figbench):
+    if not cpu_has_bf16():
+        pytest.skip("this CPU has no bf16")
+    (result,) = figbench.run(*figbench.workloads("small"), "--precision", "bf16", status=3)
+    assert result["reason"].endswith("the step is as exact as float32")
 
 
 def test_what_the_machine_lacks_is_unsupported_in_a_written_report(figbench):

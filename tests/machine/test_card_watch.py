@@ -168,6 +168,7 @@ def test_an_older_driver_is_asked_through_the_deprecated_calls(observe, tmp_path
 def test_the_worker_is_never_taken_for_another_tenant(observe, settings, others):
     found = observe(**settings)
     assert found["other_processes"] == others
+    assert (found["device_delta_bytes"] is None) == bool(others)
     unlisted = bool({"pid_offset", "hide_worker"} & set(settings))
     assert ("container" in found["missing"].get("process_peak_bytes", "")) == unlisted
 

@@ -19,6 +19,8 @@ HOT = {
         [repeat()],
         [repeat([1, 1.001, 0.999], others=0.3)] * 3,
         [repeat(card={})],
+        [repeat(card={"power_cap_seconds": 1e-6})],
+        [repeat(quota_cores=2, worker_busy_cores=1), repeat(quota_cores=2)],
         [repeat(card={"clock_reasons": {"idle": 0.5, "application_setting": 1}})],
         [repeat(card={"other_processes": 0}, others=2.5)],
         [repeat(card={"utilization_percent": steady(55)}, timed_share=0.6)],
@@ -50,6 +52,12 @@ def test_nothing_to_say(repeats):
             "throttled",
             "power brake for up to 100% of a window",
             "power supply",
+        ),
+        (
+            [repeat(quota_cores=2, worker_busy_cores=1.9)],
+            "throttled",
+            "the worker used 1.9 cores, under a quota of 2 of 4",
+            "--cpuset-cpus",
         ),
         (
             [repeat(card={"other_processes": 2}, others=3.5)],

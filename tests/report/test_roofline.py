@@ -22,9 +22,19 @@ PROBES = [
     ],
 )
 def test_the_floor_is_the_slowest_need_at_the_best_rate(name, mode, precision, limit, floor):
-    found = roofline(load(name), mode, precision, 4 * floor, PROBES)
+    found = roofline(load(name), mode, precision, 10, 4 * floor, PROBES)
     assert (found.limit, found.share) == (limit, pytest.approx(0.25, rel=0.01))
 
 
 def test_no_other_precisions_rate_stands_in_for_a_failed_probe():
-    assert roofline(load("figtab1"), "tuned", "bf16", 1, PROBES) is None
+    assert roofline(load("figtab1"), "tuned", "bf16", 10, 1, PROBES) is None
+
+
+def test_a_step_that_beats_the_ceilings_has_no_share_of_them():
+    assert roofline(load("figtab1"), "tuned", "tf32", 10, 1e-4, PROBES) is None
+
+
+def test_stock_mode_is_not_credited_with_the_rows_that_its_short_batch_lacks():
+    workload, fast_link = load("figtab3", 8000), [Ceilings("", "fp32", 1e12, 1e12, None, None)]
+    whole, cut = (roofline(workload, "stock", "fp32", steps, 10, fast_link) for steps in (2, 1))
+    assert whole.share == pytest.approx(cut.share * 10_000 / 16_000)

@@ -20,6 +20,7 @@ from figbench.check.verdict import judge
 from figbench.install.installation import Installation
 from figbench.machine.devices import choose_device
 from figbench.measure.launcher import Launcher
+from figbench.storage import cache_folder
 from tests.support.numpy_backend import NumpyTrainer
 from tests.support.specs import plan_and_data
 
@@ -90,7 +91,7 @@ def framework_process(target):
 
     A framework reads its settings once, when it is imported, so no two can share a process.
     """
-    environment = target.launcher.environment(target.launcher.cache)
+    environment = target.launcher.environment(cache_folder(f"tested-{target.backend}"))
     with ProcessPoolExecutor(1, get_context("spawn"), _adopt, (environment,)) as pool:
         yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
 

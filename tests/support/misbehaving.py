@@ -1,5 +1,6 @@
 """The NumPy backend as a plug-in, which does what its workload is called."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -32,6 +33,11 @@ class Misbehaving(NumpyTrainer):
             if code.exists() and code.read_text() != "whole":
                 raise ImportError("file too short")
             code.write_text("whole")
+        if self.workload.name == "crashes once":
+            with Path("starts").open("a") as starts:
+                starts.write(".")
+            if Path("starts").read_text() == "." * 3:
+                raise RuntimeError("uncorrectable ECC error")
 
     def run(self, schedule, ready):
         self.calls += 1
@@ -87,12 +93,16 @@ class NumpyOperations:
         self.for_products, self.for_convolutions = both.split()
         # The tests need ceilings, but no true ones.
         vars(ceilings).update(
+            perf_counter=itertools.count(0, 1e-6).__next__,
             SECONDS=0,
             COPY_BYTES=2**20,
             TRANSFER_BYTES=2**20,
             MATRIX_SIDE={platform: 128},
             PICTURES=(1, 4, 4, 128),
         )
+
+    def prepare(self):
+        pass
 
     def stage(self, array):
         if os.environ.get("FAKE_SMALL_DEVICE") and array.ndim == 1:

@@ -65,4 +65,6 @@ def steps_after_compiling(target, workload):
 
 
 def measured_precision(target):
-    return measure_precision(target.operations())
+    operations = target.operations()
+    operations.prepare()
+    return measure_precision(operations)

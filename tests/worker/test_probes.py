@@ -51,6 +51,7 @@ def test_a_ceiling_is_the_work_over_the_time_until_the_device_has_finished(monke
     monkeypatch.setattr(ceilings, "perf_counter", lambda: device.now)
     monkeypatch.setattr(ceilings, "COPY_BYTES", 2**22)
     operations = SimpleNamespace(
+        prepare=lambda: None,
         stage=lambda array: array,
         send=lambda array: Tensor(array.shape, array.nbytes / 0.5e9),
         operand=lambda tensor: tensor,

@@ -68,8 +68,11 @@ class TunedTrainer(Trainer, Protocol):
 
 
 class Operations(Protocol):
-    """Single operations for the probes, made from a platform and a precision, under the same
-    settings as a trainer. The tensors also have the operators `@` and unary `-`."""
+    """Single operations for the probes, made from a platform and a precision. The tensors also
+    have the operators `@` and unary `-`."""
+
+    def prepare(self) -> None:
+        """Make the settings that a trainer would. Not called after one, whose own are probed."""
 
     def stage(self, array: Array) -> Any:
         """A float32 array in the host memory from which the framework sends fastest."""

@@ -55,9 +55,14 @@ Device = Annotated[
         metavar="cpu|cuda:N", help="Default: the first card, or the CPU if there is none."
     ),
 ]
-Batch = Annotated[int | None, typer.Option(min=1, help="Default: the workload's own batch size.")]
+Batch = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Default: the workload's own batch size.")
+]
 Seed = Annotated[
-    int, typer.Option(min=0, max=2**32 - 1, help="Of weights, order, augmentation and dropout.")
+    int,
+    typer.Option(
+        metavar="N", min=0, max=2**32 - 1, help="Of weights, order, augmentation and dropout."
+    ),
 ]
 Pythons = Annotated[
     list[str] | None,
@@ -69,7 +74,9 @@ Pythons = Annotated[
 ]
 Timeout = Annotated[
     int,
-    typer.Option(min=1, max=MOST, help="Seconds to compile, warm up or check, or for an epoch."),
+    typer.Option(
+        metavar="SECONDS", min=1, max=MOST, help="To compile, warm up or check, or for an epoch."
+    ),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
 
@@ -102,16 +109,21 @@ def run(
     mode: Annotated[
         list[Mode] | None,
         typer.Option(
+            metavar="tuned|stock",
             case_sensitive=False,
             help="The framework's tutorial loop, or its fastest form. Repeatable. Default: tuned.",
         ),
     ] = None,
     precision: Annotated[
-        list[Precision] | None, typer.Option(case_sensitive=False, help=f"Repeatable. {PRECISIONS}")
+        list[Precision] | None,
+        typer.Option(
+            metavar="fp32|tf32|bf16", case_sensitive=False, help=f"Repeatable. {PRECISIONS}"
+        ),
     ] = None,
     size: Annotated[
         list[Size] | None,
         typer.Option(
+            metavar="standard|large",
             case_sensitive=False,
             help="The tutorial's batch, or one that fills a big card. Repeatable. Default: "
             "standard, unless --batch is given.",
@@ -119,22 +131,30 @@ def run(
     ] = None,
     batch: Annotated[
         list[int] | None,
-        typer.Option(min=1, help="A batch size of your own. Repeat it for a sweep."),
+        typer.Option(metavar="N", min=1, help="A batch size of your own. Repeat it for a sweep."),
     ] = None,
     epochs: Annotated[
-        int | None, typer.Option(min=1, max=MOST, help="Time this many epochs.")
+        int | None, typer.Option(metavar="N", min=1, max=MOST, help="Time this many epochs.")
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Cut each timed epoch to this many batches.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="Cut each timed epoch to this many batches."),
     ] = None,
-    repeats: Annotated[int, typer.Option(min=1, max=1000, help="Fresh processes a result.")] = 3,
+    repeats: Annotated[
+        int, typer.Option(metavar="N", min=1, max=1000, help="Fresh processes a result.")
+    ] = 3,
     until: Annotated[
         str | None,
-        typer.Option(metavar="N%", help="Add repeats until each 95% interval is within this."),
+        typer.Option(
+            metavar="N%",
+            help="Add repeats, to 7 or more, until each 95% interval stays within this.",
+        ),
     ] = None,
     budget: Annotated[
         int | None,
-        typer.Option(min=1, max=MOST, help="Seconds for all that --until adds. Default: 600."),
+        typer.Option(
+            metavar="SECONDS", min=1, max=MOST, help="For all that --until adds. Default: 600."
+        ),
     ] = None,
     seed: Seed = 0,
     timeout: Timeout = DEFAULT_TIMEOUT,
@@ -178,11 +198,14 @@ def run(
 def trace(
     backend: Annotated[str, typer.Option(metavar="NAME", help=f"{BACKENDS}.")],
     workload: Annotated[str, typer.Option(metavar="NAME|FILE", help=WORKLOADS)],
-    steps: Annotated[int, typer.Option(min=1, max=MOST, help="How many steps to record.")],
+    steps: Annotated[
+        int, typer.Option(metavar="N", min=1, max=MOST, help="How many steps to record.")
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE.h5", help="The HDF5 file to write.")],
     device: Device = None,
     precision: Annotated[
-        Precision | None, typer.Option(case_sensitive=False, help=PRECISIONS)
+        Precision | None,
+        typer.Option(metavar="fp32|tf32|bf16", case_sensitive=False, help=PRECISIONS),
     ] = None,
     batch: Batch = None,
     seed: Seed = 0,
@@ -219,7 +242,11 @@ def setup(
     device: Device = None,
     wheels: Annotated[
         Wheels | None,
-        typer.Option(case_sensitive=False, help="Default: those that suit the device and driver."),
+        typer.Option(
+            metavar="cpu|cuda12|cuda13",
+            case_sensitive=False,
+            help="Default: those that suit the device and driver.",
+        ),
     ] = None,
     python: Annotated[
         str | None,

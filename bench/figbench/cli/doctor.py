@@ -29,11 +29,12 @@ def doctor(
     if not backends:
         for absent in (each for each in known.values() if each not in examined):
             print(f"\n{absent.name} is not installed. {absent.why_unusable}")
-    return examine(examined, device, timeout)
+    return max(examine(examined, device, timeout))
 
 
-def examine(installations: Sequence[Installation], device: Device, timeout: float) -> Exit:
-    status = Exit.FINE
+def examine(installations: Sequence[Installation], device: Device, timeout: float) -> list[Exit]:
+    """Prints what it finds, and returns a status for each line. Only a mode that works is fine."""
+    statuses = []
     with writable_cache(say), holding(device, say):
         for installation in installations:
             where = "figbench's own Python" if installation.shared else installation.python
@@ -42,8 +43,8 @@ def examine(installations: Sequence[Installation], device: Device, timeout: floa
                 print(f"  {', '.join(f'{name} {version}' for name, version in libraries.items())}")
             for found, line in _findings(installation, device, timeout):
                 print(f"  {'problem' if found else 'ok'}: {line}", flush=True)
-                status = max(status, found)
-    return status
+                statuses.append(found)
+    return statuses
 
 
 def _findings(

@@ -7,6 +7,8 @@ from figbench.cli.text import LABELS, figure, percent
 from figbench.report import roofline, summary
 from figbench.report.format import Report, Result
 
+SHORT_SHARE = 0.03
+
 
 def print_notes(report: Report) -> None:
     varying = [
@@ -24,7 +26,10 @@ def print_notes(report: Report) -> None:
         *_ceilings(report),
         *_until(report, measured, label),
         *_flags(measured, label),
-        *_by_text((label(r), text) for r in report.results for text in _remarks(r, report)),
+        *_by_text(
+            ((label(r), text) for r in report.results for text in _remarks(r, report)),
+            total=len(report.results),
+        ),
     ):
         print(line)
 
@@ -59,7 +64,10 @@ def _until(report: Report, measured: list[Result], label: Callable[[Result], str
     if reached := sum(result.until == "reached" for result in measured):
         yield f"{reached} of {len(measured)} results settled within {target}."
     if short := [result for result in measured if result.until == "budget_spent"]:
-        yield f"The budget of {until.budget_seconds:g} s ran out before these settled at {target}:"
+        yield (
+            f"The budget of {until.budget_seconds:g} s ran out before these had stayed within "
+            f"{target} for {summary.TIMES_RUNNING} repeats running:"
+        )
     for result in short:
         values = summary.values(result.repeats)
         reach = f"within {summary.reach(values):.1%}" if len(values) > 1 else "no interval"
@@ -77,6 +85,8 @@ def _flags(measured: list[Result], label: Callable[[Result], str]) -> Iterator[s
 
 
 def _remarks(result: Result, report: Report) -> Iterator[str]:
+    for failure in result.earlier_failures:
+        yield f"before resuming, it was {failure}"
     if result.reason:
         yield result.reason
         return
@@ -86,10 +96,23 @@ def _remarks(result: Result, report: Report) -> Iterator[str]:
                 yield f"the probe's {name.replace('_', ' ')} ran at {found}, not {result.precision}"
     if report.device.uuid and result.energy and result.energy.reason:
         yield f"no energy figure: {result.energy.reason}"
+    cards = [repeat.conditions.card for repeat in result.repeats]
+    if unread := [card for card in cards if card and not card.utilization_percent]:
+        yield f"not known whether host-bound: {unread[0].missing['utilization_percent']}"
+    if not result.roofline and roofline.best(report.ceilings, result.precision)["arithmetic"]:
+        yield "no roofline, since it beat the probe's ceilings; something may have slowed the probe"
+    lacking = 1 - result.data.count / (result.steps_per_epoch * result.batch)
+    counted_whole = result.mode == "tuned" or result.timed_steps < result.steps_per_epoch
+    if lacking > SHORT_SHARE and counted_whole:
+        yield (
+            f"the last batch lacks {lacking:.0%} of an epoch's rows but counts as a whole step, "
+            f"which lowers images/s; choose a batch that divides {result.data.count:,}"
+        )
 
 
-def _by_text(labelled: Iterable[tuple[str, str]]) -> Iterator[str]:
+def _by_text(labelled: Iterable[tuple[str, str]], total: int) -> Iterator[str]:
     labels: dict[str, list[str]] = {}
     for label, text in labelled:
         labels.setdefault(text, []).append(label)
-    return (f"{', '.join(names)}: {text}" for text, names in labels.items())
+    for text, names in labels.items():
+        yield f"{'All results' if len(names) == total > 1 else ', '.join(names)}: {text}"

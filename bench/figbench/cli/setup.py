@@ -1,11 +1,13 @@
 """`figbench setup`."""
 
+from contextlib import ExitStack
+
 from figbench.backend import registry
 from figbench.backend.interface import Wheels
 from figbench.cli.doctor import examine
 from figbench.cli.text import device_text, say
 from figbench.errors import BadInput, Exit
-from figbench.install.build import adopt, build
+from figbench.install.build import adopt, built
 from figbench.install.installation import Installation, locate_python
 from figbench.install.wheels import wheels_for
 from figbench.machine.devices import choose_device
@@ -29,12 +31,20 @@ def setup(
         print(f"{backend} now runs in figbench's own Python.")
         return Exit.FINE
     device = choose_device(device_name)
-    if python:
-        adopt(backend, locate_python(python))
-    elif wheels_name:
-        build(backend, Wheels(CUDA_VERSIONS[wheels_name], device.compute_capability), say)
-    else:
-        say(f"Choosing wheels for {device_text(device)}")
-        build(backend, wheels_for(device), say)
-    print(f"`figbench run --backend {backend}` now uses this. Trying it on {device_text(device)}:")
-    return examine([Installation(backend)], device, timeout)
+    with ExitStack() as stack:
+        if python:
+            python = locate_python(python)
+        elif wheels_name:
+            wheels = Wheels(CUDA_VERSIONS[wheels_name], device.compute_capability)
+            python = stack.enter_context(built(backend, wheels, say))
+        else:
+            python = stack.enter_context(built(backend, wheels_for(device), say))
+        say(f"Trying it on {device_text(device)}")
+        statuses = examine([Installation(backend, python)], device, timeout)
+        # One mode is enough, since a missing compiler is no fault of the environment.
+        if Exit.FINE in statuses:
+            adopt(backend, python)
+            print(f"\n{backend} now runs in {python}")
+        else:
+            print("\nIt trained in no mode, so nothing has changed.")
+    return max(statuses)

@@ -6,7 +6,8 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import requires
 from pathlib import Path
 
@@ -16,13 +17,14 @@ from figbench.backend import registry
 from figbench.backend.interface import Wheels
 from figbench.errors import BadInput, Unavailable
 from figbench.install import choice
-from figbench.install.installation import WORKER_MODULES, Installation
+from figbench.install.installation import WORKER_MODULES
 
 _MARK_BYTES = 4
 
 
-def build(backend: str, wheels: Wheels, say: Callable[[str], None]) -> None:
-    """The environment in use stays so until the new one is whole."""
+@contextmanager
+def built(backend: str, wheels: Wheels, say: Callable[[str], None]) -> Iterator[str]:
+    """Yields a new environment's interpreter. Unless the block adopts it, it is deleted again."""
     arguments = registry.find(backend).requirements(wheels)
     # A venv cannot be renamed, so each has a name of its own.
     environment = choice.folder() / f"{backend}-{secrets.token_hex(_MARK_BYTES)}"
@@ -30,22 +32,20 @@ def build(backend: str, wheels: Wheels, say: Callable[[str], None]) -> None:
     try:
         _uv(say, "venv", "--quiet", "--no-project", "--python", sys.executable, str(environment))
         _uv(say, "pip", "install", "--python", python, *arguments, *_worker_requirements())
-        adopt(backend, python)
-    except BaseException:
-        shutil.rmtree(environment, ignore_errors=True)
-        raise
+        yield python
+    finally:
+        if _chosen_if_readable(backend) != python:
+            shutil.rmtree(environment, ignore_errors=True)
 
 
 def adopt(backend: str, python: str | None) -> None:
     """Run the backend in this interpreter from now on, and delete what was built for it before."""
-    if python and (reason := Installation(backend, python).why_unusable):
-        raise Unavailable(reason)
     choice.choose(backend, python)
     in_use = [Path(each) for each in map(_chosen_if_readable, registry.names()) if each]
-    built = re.compile(f"{re.escape(backend)}-[0-9a-f]{{{2 * _MARK_BYTES}}}")
+    ours = re.compile(f"{re.escape(backend)}-[0-9a-f]{{{2 * _MARK_BYTES}}}")
     for marker in choice.folder().glob("*/pyvenv.cfg"):
         old = marker.parent
-        if built.fullmatch(old.name) and not any(old in each.parents for each in in_use):
+        if ours.fullmatch(old.name) and not any(old in each.parents for each in in_use):
             shutil.rmtree(old, ignore_errors=True)
 
 

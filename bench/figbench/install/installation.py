@@ -82,12 +82,11 @@ class Installation:
             return self.survey
         if not (missing := self.survey.missing_modules):
             return None
-        needs = f"The {self.name} backend needs {' and '.join(missing)}"
-        if self.shared or not set(missing) <= set(WORKER_MODULES):
+        needs = f"The {self.name} backend needs {', '.join(missing)}"
+        if self.shared:
             return f"{needs}. Install with: figbench setup {self.name}"
-        return (
-            f"{needs}. Install with: {shlex.quote(self.python)} -m pip install {' '.join(missing)}"
-        )
+        pip = f"{shlex.quote(self.python)} -m pip install {' '.join(missing)}"
+        return f"{needs} in that interpreter. Install with: {pip}"
 
     @property
     def libraries(self) -> dict[str, str]:

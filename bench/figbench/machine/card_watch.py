@@ -74,6 +74,8 @@ class CardWatch:
         return size
 
     def device_delta_bytes(self) -> int | Missing:
+        if isinstance(others := self._other_processes(), int) and others:
+            return Missing("the card's used memory also covers the other processes on it")
         samples = [self._before, *self._samples]
         size: int | Missing = _over(samples, "used_bytes", lambda used: max(used) - used[0])
         return size
@@ -139,6 +141,6 @@ def _doubt_about_energy(
     if timed_share < ENERGY_TIMED_SHARE:
         return (
             f"over {1 - ENERGY_TIMED_SHARE:.0%} of the window lay between epochs, and the energy "
-            "counter covers that too"
+            "counter covers that too; longer epochs avoid this"
         )
     return None

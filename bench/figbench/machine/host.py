@@ -20,7 +20,7 @@ def describe_host() -> Host:
         system=platform.platform(),
         cpu=model[1] if model else platform.machine(),
         usable_cores=len(usable_cores()),
-        quota_cores=_quota_cores(),
+        quota_cores=quota_cores(),
         memory_bytes=psutil.virtual_memory().total,
         python=platform.python_version(),
     )
@@ -40,7 +40,7 @@ def oom_kills() -> int:
     return int(count[1]) if count else 0
 
 
-def _quota_cores() -> float | None:
+def quota_cores() -> float | None:
     """The tightest limit on CPU time, as `docker run --cpus` sets, under either cgroup version."""
     own = re.search(r"^0::/(.*)$", _text(PROC / "self" / "cgroup"), re.MULTILINE)
     group = Path(own[1] if own else "")

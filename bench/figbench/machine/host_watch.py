@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from figbench.machine.host import usable_cores
+from figbench.machine.host import quota_cores, usable_cores
 from figbench.machine.nvml import Missing
 
 SHORTEST_SECONDS = 0.5
@@ -54,6 +54,7 @@ class HostWatch:
             others = Missing("this sandbox hides the cores' own counts")
         return {
             "usable_cores": len(self._cores),
+            "quota_cores": quota_cores(),
             "load_average": self._load_average,
             "worker_busy_cores": worker,
             "other_busy_cores": others,

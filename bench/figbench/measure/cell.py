@@ -4,12 +4,12 @@ import math
 from collections.abc import Sequence
 from time import perf_counter
 
-from figbench.backend.interface import Precision
 from figbench.check.bounds import BOUNDS
 from figbench.check.evidence import checked_workload
 from figbench.check.verdict import Finding, judge
 from figbench.machine.nvml import CardFault
 from figbench.machine.watch import Watch
+from figbench.measure.label import mislabelled
 from figbench.measure.launcher import Launcher, Listener
 from figbench.measure.limits import why_too_large
 from figbench.measure.subject import Subject
@@ -24,7 +24,6 @@ _DIVERGED = (
     "the checked steps agree with the reference, but the loss of a timed epoch is not a finite "
     "number; in a workload of your own, try a lower optimizer.rate"
 )
-_FINEST_FIRST: tuple[Precision, ...] = ("fp32", "tf32", "bf16")
 
 Key = tuple[str, int, str, str, str]
 
@@ -43,6 +42,7 @@ class Cell:
         self._precision: MeasuredPrecision | None = None
         self._findings: list[list[Finding]] = []
         self._check_seconds = 0.0
+        self._earlier_failures: list[str] = []
 
     @property
     def key(self) -> Key:
@@ -51,13 +51,17 @@ class Cell:
         return workload.name, workload.batch, backend, launcher.mode, launcher.precision
 
     def restore(self, result: Result) -> None:
-        """Carry on from what an earlier run measured."""
-        self.repeats, self._choices = list(result.repeats), result.lowering.choices
-        self._precision = result.measured_precision
-        if result.status != "ok":
+        """Carry on from an earlier run. Any failure but a wrong result gets another try."""
+        self.repeats = [*result.repeats, *result.repeats_before_failure]
+        self._choices, self._precision = result.lowering.choices, result.measured_precision
+        self._earlier_failures = list(result.earlier_failures)
+        if result.status == "wrong_result":
             self.failure = Failed(result.status, result.reason or "")
+        elif result.status != "ok":
+            self._earlier_failures.append(f"{result.status}: {result.reason}")
         if result.check:
-            self._findings, self._check_seconds = list(result.check.findings), result.check.seconds
+            kept = None if self.failure else len(self.repeats)
+            self._findings, self._check_seconds = result.check.findings[:kept], result.check.seconds
 
     def measure(self, listener: Listener) -> None:
         """Add one checked repeat, or fail. Raises `CardFault`, having failed too."""
@@ -82,7 +86,9 @@ class Cell:
         assert isinstance(outcome, Measured)
         listener.stage("comparing with the reference")
         self._choices, self._precision = outcome.choices, outcome.precision
-        self.failure = self._check(outcome) or _mislabelled(launcher.precision, outcome.precision)
+        self.failure = self._check(outcome)
+        if self.failure:
+            return
         self.repeats.append(
             Repeat(
                 outcome.compile_seconds,
@@ -108,7 +114,7 @@ class Cell:
             return Failed("wrong_result", "; ".join(map(str, wrong[:2])))
         if not all(map(math.isfinite, outcome.losses)):
             return Failed("wrong_result", _DIVERGED)
-        return None
+        return mislabelled(self.launcher.precision, outcome.precision, findings)
 
     def result(self, probes: Sequence[Ceilings] = (), until: Until | None = None) -> Result:
         """Once there is a repeat or a failure."""
@@ -116,6 +122,7 @@ class Cell:
         workload, steps = subject.workload, subject.window.steps
         repeats = [] if failure else list(self.repeats)
         step, epoch, images = summary.speeds(repeats, workload, steps) if repeats else [None] * 3
+        how = (launcher.mode, launcher.precision)
         passed = failure is None or failure.status != "wrong_result"
         check = Check(passed, self._checked != workload, self._check_seconds, list(self._findings))
         return Result(
@@ -141,11 +148,11 @@ class Cell:
             until=_outcome(until, repeats) if until and repeats else None,
             memory=summary.typical_memory(repeats) if repeats else None,
             energy=summary.energy(repeats, workload, steps) if repeats else None,
-            roofline=roofline(workload, launcher.mode, launcher.precision, step.median, probes)
-            if step
-            else None,
+            roofline=roofline(workload, *how, steps, step.median, probes) if step else None,
             measured_precision=self._precision,
             repeats=repeats,
+            repeats_before_failure=list(self.repeats) if failure and passed else [],
+            earlier_failures=list(self._earlier_failures),
             check=check if self._findings else None,
             lowering=launcher.lowering(self._choices),
         )
@@ -155,15 +162,3 @@ def _outcome(until: Until, repeats: list[Repeat]) -> UntilOutcome | None:
     if summary.settled(summary.values(repeats), until.target):
         return "reached"
     return "budget_spent" if until.spent_seconds >= until.budget_seconds else None
-
-
-def _mislabelled(label: Precision, measured: MeasuredPrecision) -> Failed | None:
-    product, convolution = measured.matrix_product.precision, measured.convolution.precision
-    ranks = [_FINEST_FIRST.index(each) for each in (product, convolution)]
-    found = (
-        f"{label} was asked for, but products ran at {product} and convolutions at {convolution}"
-    )
-    if max(ranks) > _FINEST_FIRST.index(label):
-        return Failed("wrong_result", found)
-    # A library may keep one operation finer where that is faster. With both, the label is empty.
-    return Failed("unsupported", found) if max(ranks) < _FINEST_FIRST.index(label) else None

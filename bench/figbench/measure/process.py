@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 
 import msgspec
 import psutil
@@ -24,6 +24,7 @@ from figbench.worker.messages import Edge, Failed, Job, Outcome, Stage
 SAMPLE_SECONDS = 0.25
 LOG_TAIL_BYTES = 400
 EXIT_SECONDS = 30
+SIGNAL_SECONDS = 2
 
 _DECODER = msgspec.msgpack.Decoder(Stage | Edge | Outcome)
 
@@ -60,6 +61,8 @@ def run_job(
         except (EOFError, OSError, psutil.NoSuchProcess):
             with suppress(subprocess.TimeoutExpired):
                 worker.wait(5)
+            if worker.returncode == -signal.SIGTERM:
+                sleep(SIGNAL_SECONDS)  # Slurm and systemd signal every process: ours may be next
             log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
             log_tail = log.read().decode(errors="replace")
             return _death(worker.returncode, log_tail, oom_kills() > kills_before)

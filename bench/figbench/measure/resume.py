@@ -18,6 +18,8 @@ def require_same_conditions(earlier: Report, now: Report, cells: list[Cell]) -> 
     for result in earlier.results:
         if (cell := by_key.get(key_of(result))) is None:
             raise BadInput(f"--resume: {result.workload} has been renamed or resized since")
+        if result.status not in ("ok", "wrong_result") and not result.repeats_before_failure:
+            continue  # nothing of it is kept, and what it lacked may have been installed since
         _require_same(
             {result.workload: result.digests, result.backend: replace(result.lowering, choices=())},
             {result.workload: cell.subject.digests, result.backend: cell.launcher.lowering(())},

@@ -77,12 +77,11 @@ class Run:
         cells = {cell.key: cell for cell in self._cells}
         for result in earlier.results:
             cells[key_of(result)].restore(result)
-        self._starts = [
-            earlier.started,
-            *earlier.resumed,
-            *([] if earlier.complete else self._starts),
-        ]
-        self._until, self._probes = earlier.until, list(earlier.ceilings)
+        retrying = any(result.status not in ("ok", "wrong_result") for result in earlier.results)
+        now = self._starts if retrying or not earlier.complete else []
+        self._starts = [earlier.started, *earlier.resumed, *now]
+        self._until = earlier.until
+        self._probes = [probe for probe in earlier.ceilings if probe.reason is None]
 
     def measure(self, observer: Observer) -> Iterator[None]:
         """Pauses after each piece of work, when the report has grown."""

@@ -51,9 +51,10 @@ class CardConditions(Struct, frozen=True, kw_only=True):
 
 class HostConditions(Struct, frozen=True, kw_only=True):
     """Busy cores are means over the window, on the usable cores; a hypervisor counts as another
-    program. Each null has its reason under its name in `missing`."""
+    program. `quota_cores` is null without a quota; other nulls have a reason in `missing`."""
 
     usable_cores: int
+    quota_cores: float | None = None
     load_average: float
     worker_busy_cores: float | None = None
     other_busy_cores: float | None = None

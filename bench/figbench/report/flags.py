@@ -10,6 +10,8 @@ from figbench.report import summary
 from figbench.report.conditions import CardConditions, Conditions, Flag
 from figbench.report.format import Repeat
 
+THROTTLED_FROM = 0.001
+QUOTA_REACHED_FROM = 0.9
 HOST_BOUND_BELOW = 0.8
 CPU_SHARED_ABOVE = 0.1
 CARDS_HOST_SHARED_ABOVE = 0.75
@@ -17,7 +19,6 @@ DRIFT_ABOVE = 0.03
 DRIFT_CONFIDENCE = 0.99
 NOISY_ABOVE = 0.05
 
-_CARD_NUMBERS = "Compare this only with cards under the same limit."
 _COOL_IT = "Check the card's cooling, and run again."
 _POWER_IT = "Check the card's power supply, cables and cooling, and run again."
 # Idle, and clocks that the user set, are reasons too, but not throttling. The gravest come first.
@@ -26,14 +27,14 @@ _THROTTLES = {
     "hardware_thermal": _COOL_IT,
     "hardware_slowdown": _POWER_IT,
     "software_thermal": _COOL_IT,
-    "power_cap": f"The power limit set the speed. {_CARD_NUMBERS}",
+    "power_cap": "The card was at its power limit. Compare it with cards under the same limit.",
 }
 
 
 def flags(repeats: Sequence[Repeat]) -> list[Flag]:
     windows = [repeat.conditions for repeat in repeats]
     found = (
-        _throttled(windows),
+        _throttled(windows) or _held_by_quota(windows),
         _shared(windows),
         _host_bound(windows),
         _drifting(repeats),
@@ -44,7 +45,7 @@ def flags(repeats: Sequence[Repeat]) -> list[Flag]:
 
 def _throttled(windows: list[Conditions]) -> Flag | None:
     shares = {name: max(_throttled_share(each, name) for each in windows) for name in _THROTTLES}
-    causes = [name for name, share in shares.items() if share]
+    causes = [name for name, share in shares.items() if share >= THROTTLED_FROM]
     if not causes:
         return None
     card = max(windows, key=lambda window: _throttled_share(window, causes[0])).card
@@ -75,6 +76,18 @@ def _readings(card: CardConditions) -> list[str]:
     if card.temperature_celsius:
         readings.append(f"{card.temperature_celsius.max:.0f} C")
     return readings
+
+
+def _held_by_quota(windows: list[Conditions]) -> Flag | None:
+    host = max((each.host for each in windows), key=lambda host: host.worker_busy_cores or 0)
+    quota, busy = host.quota_cores, host.worker_busy_cores or 0
+    if quota is None or quota >= host.usable_cores or busy < QUOTA_REACHED_FROM * quota:
+        return None
+    return Flag(
+        "throttled",
+        f"the worker used {busy:.1f} cores, under a quota of {quota:g} of {host.usable_cores}",
+        "Give the container whole cores, as with docker run --cpuset-cpus, in place of a quota.",
+    )
 
 
 def _shared(windows: list[Conditions]) -> Flag | None:

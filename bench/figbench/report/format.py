@@ -158,7 +158,8 @@ class Result(Struct, frozen=True, kw_only=True):
     """One workload on one backend. Unless the status is ok, there is a reason and no figure.
 
     `size` is null for a batch that is neither of the workload's own. `spread` is the standard
-    deviation of the repeats' logarithms.
+    deviation of the repeats' logarithms. `repeats_before_failure` are kept for resuming, and
+    `earlier_failures` are those that a resumed run tried again.
     """
 
     workload: str
@@ -186,6 +187,8 @@ class Result(Struct, frozen=True, kw_only=True):
     roofline: Roofline | None
     measured_precision: MeasuredPrecision | None
     repeats: list[Repeat]
+    repeats_before_failure: list[Repeat]
+    earlier_failures: list[str]
     check: Check | None
     lowering: Lowering
 

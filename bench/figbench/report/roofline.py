@@ -27,17 +27,23 @@ def roofline(
     workload: Workload,
     mode: Mode,
     precision: Precision,
+    timed_steps: int,
     step_seconds: float,
     probes: Sequence[Ceilings],
 ) -> Roofline | None:
+    """None without ceilings, or if the step beat them, which shows that they are too low."""
     rates = best(probes, precision)
     if not (rates["arithmetic"] and rates["memory"]):
         return None
-    work: dict[Limit, int] = {
-        "arithmetic": cost.step_flops(workload),
+    # Tuned mode pads a short batch and does the work. Stock mode does not.
+    real = min(1, workload.data.train / (timed_steps * workload.batch)) if mode == "stock" else 1
+    sent = workload.batch * math.prod(workload.input.shape) if mode == "stock" else 0
+    work: dict[Limit, float] = {
+        "arithmetic": real * cost.step_flops(workload),
         "memory": cost.step_bytes(workload),
-        "transfer": workload.batch * math.prod(workload.input.shape) if mode == "stock" else 0,
+        "transfer": real * sent,
     }
     floors = {limit: work[limit] / rate for limit, rate in rates.items() if rate}
     limit = max(floors, key=floors.__getitem__)
-    return Roofline(limit, floors[limit], floors[limit] / step_seconds)
+    share = floors[limit] / step_seconds
+    return Roofline(limit, floors[limit], share) if share <= 1 else None

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, median, stdev, variance
+from statistics import fmean, median, variance
 
+import numpy as np
 from scipy.special import stdtrit
 
 from figbench.report.format import Energy, EpochInterval, Interval, Memory, Repeat
 from figbench.spec.workload import Workload
 
 FEWEST_TO_JUDGE = 3
-TIMES_RUNNING = 4
+TIMES_RUNNING = 5
 
 
 def values(repeats: Sequence[Repeat]) -> list[float]:
@@ -20,12 +21,12 @@ def values(repeats: Sequence[Repeat]) -> list[float]:
 
 def spread(samples: Sequence[float]) -> float | None:
     """The standard deviation of the logarithms, which is about that of the values as a share."""
-    return stdev(map(math.log, samples)) if len(samples) > 1 else None
+    return _deviation(samples) if len(samples) > 1 else None
 
 
 def reach(samples: Sequence[float]) -> float:
     """How far the 95% interval of two or more samples reaches from its centre, as a share."""
-    deviation, count = stdev(map(math.log, samples)), len(samples)
+    deviation, count = _deviation(samples), len(samples)
     return math.expm1(stdtrit(count - 1, 0.975) * deviation / math.sqrt(count))
 
 
@@ -51,7 +52,7 @@ def ratio(above: Sequence[float], below: Sequence[float]) -> Interval:
 def settled(samples: Sequence[float], target: float) -> bool:
     """Whether the interval was within the target at each of the last few counts of samples.
 
-    Stopping at the first tight interval favours lucky runs: those cover the truth 90% of the time.
+    Stopping at the first tight interval favours lucky runs: those cover the truth 91% of the time.
     """
     first = len(samples) - TIMES_RUNNING + 1
     counts = range(first, len(samples) + 1)
@@ -98,6 +99,10 @@ def typical_memory(repeats: Sequence[Repeat]) -> Memory:
         typical([reading.device_delta_bytes for reading in readings]),
         {name: reason for reading in readings for name, reason in reading.missing.items()},
     )
+
+
+def _deviation(samples: Sequence[float]) -> float:
+    return float(np.log(samples).std(ddof=1))
 
 
 def _around(middle: float, log_centre: float, share: float) -> Interval:

@@ -21,6 +21,7 @@ PICTURES, KERNEL = (16, 34, 34, 128), (3, 3, 128, 128)
 
 
 def measure_ceilings(operations: Operations, platform: Platform) -> Probed:
+    operations.prepare()
     # Not constants, on which a card draws less power and so runs faster.
     stream = Stream("ceilings")
 

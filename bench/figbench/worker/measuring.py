@@ -12,7 +12,7 @@ from figbench.plan.plan import Plan
 from figbench.spec.workload import Workload
 from figbench.worker import timing
 from figbench.worker.assignment import Assignment
-from figbench.worker.messages import COMPILING, Failed, Measure, Measured
+from figbench.worker.messages import Failed, Measure, Measured
 from figbench.worker.precision import measure_precision
 
 
@@ -27,7 +27,7 @@ def measure(assignment: Assignment, task: Measure) -> Measured | Failed:
         trainer = assignment.trainer(task.mode, workload, dataset, steps_per_call)
         return trainer, Plan(workload, dataset.labels, task.seed), started
 
-    assignment.announce(COMPILING)
+    assignment.announce("compiling")
     trainer, plan, started = lower(task.workload)
     trainer.load(plan.initial_state())
     timing.lap(trainer, timing.every_batch_size(plan, task.window))

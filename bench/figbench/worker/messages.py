@@ -8,8 +8,6 @@ from figbench.report.conditions import MeasuredPrecision
 from figbench.report.format import Failure
 from figbench.spec.workload import Workload
 
-COMPILING = "compiling"
-
 
 class Message(Struct, frozen=True, tag=True):
     pass
