@@ -7,6 +7,8 @@ from figbench.backend.interface import Operations, Platform, Precision
 from figbench.portable import Array
 from figbench_jax import device
 
+_negate = jax.jit(jax.lax.neg, donate_argnums=0)
+
 
 class JaxOperations(Operations):
     def __init__(self, platform: Platform, precision: Precision) -> None:
@@ -25,6 +27,10 @@ class JaxOperations(Operations):
 
     def operand(self, tensor: jax.Array) -> jax.Array:
         return tensor.astype(self._type)
+
+    def negate(self, tensor: jax.Array) -> jax.Array:
+        negated: jax.Array = _negate(tensor)
+        return negated
 
     def convolve(self, x: jax.Array, kernel: jax.Array) -> jax.Array:
         layouts = ("NHWC", "HWIO", "NHWC")

@@ -37,6 +37,13 @@ def allocator_peak_bytes(platform: Platform) -> int | None:
     return int(tf.config.experimental.get_memory_info(CARD)["peak"]) if platform == "cuda" else None
 
 
+def _assign_negation(variable: Any) -> None:
+    variable.assign(-variable)
+
+
+_negate = tf.function(_assign_negation, jit_compile=True)
+
+
 class TensorFlowOperations(Operations):
     def __init__(self, platform: Platform, precision: Precision) -> None:
         self._platform, self._precision = platform, precision
@@ -59,6 +66,12 @@ class TensorFlowOperations(Operations):
 
     def operand(self, tensor: Any) -> Any:
         return tf.cast(tensor, self._type)
+
+    def negate(self, tensor: Any) -> Any:
+        # Only a variable can be changed where it is.
+        variable = tensor if isinstance(tensor, tf.Variable) else tf.Variable(tensor)
+        _negate(variable)
+        return variable
 
     def convolve(self, x: Any, kernel: Any) -> Any:
         return tf.nn.conv2d(x, kernel, 1, "VALID")

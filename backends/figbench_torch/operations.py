@@ -28,6 +28,9 @@ class TorchOperations(Operations):
     def operand(self, tensor: Tensor) -> Tensor:
         return tensor.to(self._type)
 
+    def negate(self, tensor: Tensor) -> Tensor:
+        return tensor.neg_()
+
     def convolve(self, x: Tensor, kernel: Tensor) -> Tensor:
         return F.conv2d(x.permute(0, 3, 1, 2), kernel.permute(3, 2, 0, 1)).permute(0, 2, 3, 1)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from figbench.backend import registry
@@ -25,6 +26,11 @@ def test_the_probe_finds_the_precision_that_was_set(target, call, precision):
         skip_unless_usable(target := replace(target, precision=precision))
     measured = call(scenarios.measured_precision, target)
     assert (measured.matrix_product.precision, measured.convolution.precision) == (precision,) * 2
+
+
+def test_the_copy_probe_really_rewrites_its_tensor(target, call):
+    array = np.arange(1000, dtype=np.float32)
+    np.testing.assert_array_equal(call(scenarios.negated_thrice, target, array), -array)
 
 
 @pytest.mark.parametrize(

@@ -115,6 +115,9 @@ class NumpyOperations:
     def operand(self, tensor):
         return rounded(tensor, self.for_convolutions if tensor.ndim == 4 else self.for_products)
 
+    def negate(self, tensor):
+        return -tensor
+
     def convolve(self, x, kernel):
         patches = sliding_window_view(x, kernel.shape[:2], axis=(1, 2))
         return np.einsum("nhwcij,ijco->nhwo", patches, kernel, optimize=True)

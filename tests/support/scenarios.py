@@ -64,6 +64,16 @@ def steps_after_compiling(target, workload):
     return trainer.read().steps_taken
 
 
+def negated_thrice(target, array):
+    operations = target.operations()
+    operations.prepare()
+    tensor = operations.send(operations.stage(array))
+    for _ in range(3):
+        tensor = operations.negate(tensor)
+    operations.wait(tensor)
+    return operations.fetch(tensor)
+
+
 def measured_precision(target):
     operations = target.operations()
     operations.prepare()

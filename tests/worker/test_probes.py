@@ -55,6 +55,7 @@ def test_a_ceiling_is_the_work_over_the_time_until_the_device_has_finished(monke
         stage=lambda array: array,
         send=lambda array: Tensor(array.shape, array.nbytes / 0.5e9),
         operand=lambda tensor: tensor,
+        negate=lambda tensor: -tensor,
         wait=wait,
     )
     found = ceilings.measure_ceilings(operations, "cuda")

@@ -69,7 +69,7 @@ class TunedTrainer(Trainer, Protocol):
 
 class Operations(Protocol):
     """Single operations for the probes, made from a platform and a precision. The tensors also
-    have the operators `@` and unary `-`."""
+    have the operator `@`."""
 
     def prepare(self) -> None:
         """Make the settings that a trainer would. Not called after one, whose own are probed."""
@@ -82,6 +82,9 @@ class Operations(Protocol):
 
     def operand(self, tensor: Any) -> Any:
         """The tensor in the type that a trainer's products take."""
+
+    def negate(self, tensor: Any) -> Any:
+        """In the tensor's own memory, using it up: new memory would time page faults instead."""
 
     def convolve(self, x: Any, kernel: Any) -> Any:
         """NHWC by (rows, columns, in, out), without padding."""

@@ -10,7 +10,7 @@ from figbench.portable import Array, Stream
 from figbench.worker.messages import Probed
 
 SECONDS = 0.3
-ROUNDS = 3
+ROUNDS = 8
 COPY_BYTES = 256 * 2**20
 """Several times a card's largest cache."""
 TRANSFER_BYTES = 64 * 2**20
@@ -42,8 +42,15 @@ def measure_ceilings(operations: Operations, platform: Platform) -> Probed:
             times.append(perf_counter() - started)
         return work * calls / min(times)
 
+    held = [sent(COPY_BYTES // 4)]
+
+    def negate() -> Any:
+        held.append(operations.negate(held.pop()))
+        return held[0]
+
     # A negation, because frameworks skip a plain copy. Both the read and the write count.
-    copy = best_rate(2 * COPY_BYTES, lambda x: -x, sent(COPY_BYTES // 4))
+    copy = best_rate(2 * COPY_BYTES, negate)
+    held.clear()
     side = MATRIX_SIDE[platform]
     matrices = (operations.operand(sent(side, side)) for _ in range(2))
     matrix = best_rate(2 * side**3, lambda a, b: a @ b, *matrices)
