@@ -5,7 +5,7 @@ python -m scripts.simulate_coverage
 
 from tests.support import coverage
 
-TRIALS = 10_000
+TRIALS = 40_000
 
 
 def main() -> None:

@@ -83,6 +83,7 @@ def test_every_backend_trains_alike_whatever_the_environment_says(figbench):
         assert result["repeats"][0]["losses"] == pytest.approx(
             results[0]["repeats"][0]["losses"], 1e-4
         )
+        assert not {"scanned-epoch", "looped-epoch"} & set(result["lowering"]["choices"])
         assert result["lowering"]["environment"]["OMP_NUM_THREADS"] == "1"
     assert "hunter2" not in json.dumps(figbench.report())
 

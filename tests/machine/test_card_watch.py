@@ -57,13 +57,13 @@ def observe(driver, tmp_path, monkeypatch):
     monkeypatch.setattr(nvml, "_hung", threading.Event())
     monkeypatch.setenv("FAKE_WORKER_NOTE", str(tmp_path / "note"))
 
-    def observe(seconds=3.0, timed_share=1.0, library=driver, **settings):
+    def observe(seconds=3.0, timed_share=1.0, library=driver, used=1000, **settings):
         monkeypatch.setattr(pynvml, "nvmlLib", ctypes.CDLL(library / "libnvidia-ml.so.1"))
         monkeypatch.setattr(pynvml, "_nvmlGetFunctionPointer_cache", {})
         for name, value in settings.items():
             monkeypatch.setenv(f"FAKE_{name.upper()}", str(value))
         watching = watch.Watch(Device("cuda", "Fake H100", 1, H100))
-        (tmp_path / "note").write_text(f"{os.getpid()} {H100} 1000")
+        (tmp_path / "note").write_text(f"{os.getpid()} {H100} {used}")
         watching.open(os.getpid())
         for _ in range(4):
             clock[0] += seconds / 4
@@ -141,6 +141,10 @@ def test_a_call_that_hangs_is_given_up(observe, monkeypatch, function):
     found = observe(fail=function, status=-1)
     assert all("NVML hung" in found["missing"][field] for field in FIELDS_OF[function])
     assert found["ecc_corrected"] is None
+
+
+def test_a_driver_that_keeps_no_figure_for_a_process(observe):
+    assert set(observe(used=2**64 - 1)["missing"]) == {"process_peak_bytes"}
 
 
 def test_each_field_has_its_own_return_code(observe):

@@ -124,3 +124,37 @@ def switch_off_the_compiler(backend):
         import jax
 
         jax.config.update("jax_disable_jit", True)
+
+
+def run_after_forgetting_the_compiled_step(target, workload):
+    plan, _ = plan_and_data(workload)
+    trainer = target.open(workload)
+    trainer.load(plan.initial_state())
+    trainer.run(plan.epoch(0), lambda: None)
+    if target.backend == "torch":
+        import torch
+
+        torch.compiler.reset()
+    elif target.backend == "jax":
+        import jax
+
+        jax.clear_caches()
+    else:
+        trainer._model.make_train_function(force=True)
+    try:
+        trainer.run(plan.epoch(1), lambda: None)
+    except RuntimeError as error:
+        return str(error)
+    return "it ran"
+
+
+def torch_graph_break():
+    import torch
+
+    from figbench_torch.layers import fused
+
+    try:
+        fused(lambda x: x + 1 if x.sum() > 0 else x)(torch.ones(2))
+    except RuntimeError as error:
+        return type(error).__name__
+    return "it ran"

@@ -50,8 +50,9 @@ class Progress:
         if result.step_seconds is None or result.images_per_second is None:
             say(f"{self._label}: {result.status}: {result.reason}")
             return
-        remarks = ["provisional"] * (len(result.repeats) < self._request.repeats)
-        remarks += [flag.name for flag in result.flags]
+        remarks: list[str] = [flag.name for flag in result.flags]
+        if len(result.repeats) < self._request.repeats:
+            remarks = ["provisional", *(name for name in remarks if name != "noisy")]
         say(
             f"{self._label}: {figure(result.step_seconds.median * 1e3)} ms a step, "
             f"{figure(result.images_per_second.median)} images/s"
