@@ -129,6 +129,18 @@ def test_resume_tries_a_crashed_result_again_and_remembers_the_crash(figbench):
     assert "before resuming, it was crashed" in out
 
 
+def test_an_interrupted_retry_leaves_the_failure_as_it_was(figbench):
+    options = ("--backend", "numpy", "--out", "r.json", *figbench.workloads("fine", "hangs"))
+    figbench("run", *options, "--repeats", "1", "--timeout", "5", status=3)
+    before = figbench.report()["results"]
+    (figbench.folder / "hanging").unlink()
+    process = figbench.start("run", *options, "--repeats", "1", "--resume")
+    figbench.wait_for_hang(process)
+    process.terminate()
+    process.communicate(timeout=60)
+    assert figbench.report()["results"] == before
+
+
 def test_a_sigterm_that_reaches_the_worker_first_is_no_crash(figbench):
     options = ("--backend", "numpy", "--out", "r.json", *figbench.workloads("fine", "hangs"))
     process = figbench.start("run", *options)

@@ -37,6 +37,7 @@ class Cell:
         self.subject, self.launcher = subject, launcher
         self.repeats: list[Repeat] = []
         self.failure: Failed | None = None
+        self.to_retry = False
         self._checked = checked_workload(subject.workload, launcher.mode)
         self._choices: tuple[str, ...] = ()
         self._precision: MeasuredPrecision | None = None
@@ -55,40 +56,45 @@ class Cell:
         self.repeats = [*result.repeats, *result.repeats_before_failure]
         self._choices, self._precision = result.lowering.choices, result.measured_precision
         self._earlier_failures = list(result.earlier_failures)
-        if result.status == "wrong_result":
+        if result.status != "ok":
             self.failure = Failed(result.status, result.reason or "")
-        elif result.status != "ok":
-            self._earlier_failures.append(f"{result.status}: {result.reason}")
+            self.to_retry = result.status != "wrong_result"
         if result.check:
-            kept = None if self.failure else len(self.repeats)
+            kept = len(self.repeats) if self.to_retry else None
             self._findings, self._check_seconds = result.check.findings[:kept], result.check.seconds
 
     def measure(self, listener: Listener) -> None:
         """Add one checked repeat, or fail. Raises `CardFault`, having failed too."""
+        try:
+            self._conclude(self._repeat(listener))
+        except CardFault as fault:
+            self._conclude(Failed("crashed", str(fault)))
+            raise
+
+    def _conclude(self, failure: Failed | None) -> None:
+        # Only now, so that an interrupted retry leaves the failure in the report.
+        if self.failure:
+            self._earlier_failures.append(f"{self.failure.status}: {self.failure.reason}")
+        self.failure, self.to_retry = failure, False
+
+    def _repeat(self, listener: Listener) -> Failed | None:
         subject, launcher = self.subject, self.launcher
         listener.stage("preparing")
         _ = subject.digests  # fills the data cache outside any worker's time limit
         if reason := why_too_large(subject.workload, launcher.mode, launcher.device):
-            self.failure = Failed("oom", reason)
-            return
+            return Failed("oom", reason)
         task = Measure(
             subject.workload, launcher.mode, subject.seed, subject.window, not self.repeats
         )
-        try:
-            watch = Watch(launcher.device)
-            outcome = launcher.run(task, listener, watch)
-        except CardFault as fault:
-            self.failure = Failed("crashed", str(fault))
-            raise
+        watch = Watch(launcher.device)
+        outcome = launcher.run(task, listener, watch)
         if isinstance(outcome, Failed):
-            self.failure = outcome
-            return
+            return outcome
         assert isinstance(outcome, Measured)
         listener.stage("comparing with the reference")
         self._choices, self._precision = outcome.choices, outcome.precision
-        self.failure = self._check(outcome)
-        if self.failure:
-            return
+        if failure := self._check(outcome):
+            return failure
         self.repeats.append(
             Repeat(
                 outcome.compile_seconds,
@@ -99,6 +105,7 @@ class Cell:
                 watch.conditions(sum(outcome.step_seconds) * subject.window.steps),
             )
         )
+        return None
 
     def _check(self, outcome: Measured) -> Failed | None:
         started = perf_counter()

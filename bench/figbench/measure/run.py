@@ -77,7 +77,7 @@ class Run:
         cells = {cell.key: cell for cell in self._cells}
         for result in earlier.results:
             cells[key_of(result)].restore(result)
-        retrying = any(result.status not in ("ok", "wrong_result") for result in earlier.results)
+        retrying = any(cell.to_retry for cell in self._cells)
         now = self._starts if retrying or not earlier.complete else []
         self._starts = [earlier.started, *earlier.resumed, *now]
         self._until = earlier.until
@@ -90,8 +90,8 @@ class Run:
         cheapest_first = sorted(self._cells, key=_cost)
         turns = list(itertools.product(range(repeats), cheapest_first))
         for done, (round_, cell) in enumerate(turns):
-            if cell.failure is None and len(cell.repeats) <= round_:
-                self._repeat(cell, observer, f"{round_ + 1}/{repeats}", done, len(turns))
+            if cell.to_retry or (cell.failure is None and len(cell.repeats) <= round_):
+                self._repeat(cell, observer, f"{len(cell.repeats) + 1}/{repeats}", done, len(turns))
                 yield
 
         while self._until and (unsettled := self._unsettled(cheapest_first, self._until)):
@@ -161,7 +161,7 @@ def _cost(cell: Cell) -> float:
 
 def _probe(launcher: Launcher, listener: Listener) -> Ceilings:
     name, precision = launcher.installation.name, launcher.precision
-    # Tuned workers keep freed memory, so the probe times the device and not page faults.
+    # Tuned workers keep freed memory, so that products do not wait for page faults.
     outcome = dataclasses.replace(launcher, mode="tuned").run(Probe(), listener)
     if isinstance(outcome, Failed):
         return Ceilings(name, precision, None, None, None, f"{outcome.status}: {outcome.reason}")
