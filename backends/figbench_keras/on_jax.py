@@ -11,7 +11,7 @@ from figbench.backend.feed import HostBatches
 from figbench.backend.interface import Setup
 from figbench_jax import device
 from figbench_keras.stock import StockKeras
-from figbench_keras.trainer import prepare_keras
+from figbench_keras.trainer import KerasTrainer, prepare_keras
 from figbench_keras.tuned import Network, TunedKeras
 from figbench_keras.tuned_layers import Execution
 
@@ -34,35 +34,33 @@ class JaxNetwork(Network):
         return jax.tree.map(lambda values: values[-1], logs), state
 
 
-class Tuned(TunedKeras):
+class _OnJax(KerasTrainer):
+    def _prepare(self, setup: Setup) -> None:
+        device.prepare(setup.platform, setup.precision)
+        prepare_keras("jax", setup.precision)
+
+    def allocator_peak_bytes(self) -> int | None:
+        return device.allocator_peak_bytes()
+
+
+class Tuned(TunedKeras, _OnJax):
     def __init__(self, setup: Setup) -> None:
-        _prepare(setup)
+        self._prepare(setup)
         super().__init__(setup, JaxNetwork(setup, Execution(on_cpu=setup.platform == "cpu")))
         self.choices += device.choices(setup)
 
     def feed(self, groups: list[Any]) -> Any:
         return _Indexed(jax.block_until_ready(jax.device_put(groups)))
 
-    def allocator_peak_bytes(self) -> int | None:
-        return device.allocator_peak_bytes()
 
-
-class Stock(StockKeras):
+class Stock(StockKeras, _OnJax):
     def __init__(self, setup: Setup) -> None:
-        _prepare(setup)
+        self._prepare(setup)
         super().__init__(setup, setup.workload.nodes)
         self.choices += device.choices(setup)
 
     def feed(self, batches: HostBatches) -> Any:
         return _Indexed(batches)
-
-    def allocator_peak_bytes(self) -> int | None:
-        return device.allocator_peak_bytes()
-
-
-def _prepare(setup: Setup) -> None:
-    device.prepare(setup.platform, setup.precision)
-    prepare_keras("jax", setup.precision)
 
 
 class _Indexed(keras.utils.PyDataset):

@@ -81,9 +81,9 @@ class CardWatch:
         return size
 
     def _other_processes(self) -> int | Missing:
-        counts = []
+        counts, earlier = [], _processes(self._before)
         for sample in self._samples:
-            listed, earlier = _processes(sample), _processes(self._before)
+            listed = _processes(sample)
             if isinstance(listed, Missing):
                 return listed
             if not listed:

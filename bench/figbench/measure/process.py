@@ -102,8 +102,12 @@ def _listen(
                     on_stage(stage := message.name)
                 case Edge(opening):
                     assert watch
-                    watch.open(worker.pid) if opening else watch.close()
-                    next_sample = monotonic() + SAMPLE_SECONDS if opening else None
+                    if opening:
+                        watch.open(worker.pid)
+                        next_sample = monotonic() + SAMPLE_SECONDS
+                    else:
+                        watch.close()
+                        next_sample = None
                     connection.send_bytes(b"go")
                 case _:
                     outcome: Outcome = message
@@ -121,8 +125,7 @@ def _listen(
 def _death(code: int | None, log_tail: str, kernel_killed: bool) -> Failed:
     if code == -signal.SIGKILL and kernel_killed:
         return Failed("oom", "the host ran out of memory, and the kernel killed the worker")
-    died = code is not None and code < 0
-    how = f"died: {signal.strsignal(-code)}" if code and died else f"stopped with status {code}"
+    how = f"died: {signal.strsignal(-code)}" if code and code < 0 else f"stopped with status {code}"
     last_words = " ".join(log_tail.split())
     return Failed(
         "crashed", f"the worker {how}" + (f". It said: {last_words}" if last_words else "")

@@ -42,15 +42,16 @@ def measure_ceilings(operations: Operations, platform: Platform) -> Probed:
             times.append(perf_counter() - started)
         return work * calls / min(times)
 
-    held = [sent(COPY_BYTES // 4)]
+    held = sent(COPY_BYTES // 4)
 
     def negate() -> Any:
-        held.append(operations.negate(held.pop()))
-        return held[0]
+        nonlocal held
+        held = operations.negate(held)
+        return held
 
     # A negation, because frameworks skip a plain copy. Both the read and the write count.
     copy = best_rate(2 * COPY_BYTES, negate)
-    held.clear()
+    held = None  # frees it for the products
     side = MATRIX_SIDE[platform]
     matrices = (operations.operand(sent(side, side)) for _ in range(2))
     matrix = best_rate(2 * side**3, lambda a, b: a @ b, *matrices)
