@@ -30,6 +30,7 @@ def _circumstances(report: Report) -> dict[str, Any]:
     # Not the host's name, which a restarted container does not keep.
     return {
         "figbench": report.figbench,
+        "method": report.method,
         "device": replace(report.device, memory_bytes=0),
         "host": {n: getattr(report.host, n) for n in ("cpu", "usable_cores", "quota_cores")},
     }

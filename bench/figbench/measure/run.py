@@ -23,7 +23,7 @@ from figbench.report.format import Ceilings, Device, Report, Result, Size, Until
 from figbench.spec.cost import nominal_step_seconds
 from figbench.spec.workload import Workload
 from figbench.worker.messages import Failed, Probe, Probed
-from figbench.worker.timing import choose_window
+from figbench.worker.timing import METHOD, choose_window
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,6 +116,7 @@ class Run:
         return Report(
             schema=1,
             figbench=__version__,
+            method=METHOD,
             started=self._starts[0],
             resumed=self._starts[1:],
             command=self._request.command,

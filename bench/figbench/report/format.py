@@ -194,10 +194,14 @@ class Result(Struct, frozen=True, kw_only=True):
 
 
 class Report(Struct, frozen=True, kw_only=True):
-    """One `figbench run`. It is not `complete` while it goes on, or if it was interrupted."""
+    """One `figbench run`. It is not `complete` while it goes on, or if it was interrupted.
+
+    `method` is the revision of what the harness times.
+    """
 
     schema: Literal[1]
     figbench: str
+    method: int
     started: str
     resumed: list[str]
     command: str

@@ -12,6 +12,8 @@ from figbench.spec.cost import nominal_step_seconds
 from figbench.spec.workload import Workload
 from figbench.worker.messages import Window
 
+METHOD = 1
+"""Raise it when a change to the warm-up or to what the clock covers may move timings."""
 DEFAULT_EPOCHS = 3
 CARD_SECONDS = 2.0
 WARMUP_SECONDS = 0.5
