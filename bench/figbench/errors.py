@@ -7,9 +7,17 @@ from enum import IntEnum
 
 class Exit(IntEnum):
     FINE = 0
+    SLOWER = 1
     BAD_INPUT = 2
     UNAVAILABLE = 3
     WRONG_RESULT = 4
+    INCONCLUSIVE = 5
+
+
+def gravest(statuses: Iterable[Exit]) -> Exit:
+    order = (Exit.WRONG_RESULT, Exit.BAD_INPUT, Exit.UNAVAILABLE, Exit.SLOWER, Exit.INCONCLUSIVE)
+    found = set(statuses)
+    return next((status for status in order if status in found), Exit.FINE)
 
 
 class FigbenchError(Exception):

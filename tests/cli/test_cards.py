@@ -1,6 +1,7 @@
 """The harness on a card: a fake one through the real bindings, and a real one if there is one."""
 
 import re
+from itertools import product
 
 import pytest
 
@@ -33,6 +34,21 @@ def test_the_default_is_the_first_card_at_tf32_for_two_seconds(with_cards):
     assert result["energy"]["joules_per_epoch"]["median"] == pytest.approx(joules, rel=0.1)
     assert result["energy"]["images_per_joule"]["median"] == pytest.approx(28 / joules, rel=0.1)
     assert re.search(r"J/epoch +images/J.*\n.*\nslow .* 1,200 +83 +400 +99\n", with_cards.out)
+
+
+def test_the_publish_preset_gives_old_and_new_cards_a_shared_precision(with_cards):
+    options = ("--preset", "publish", "--backend", "numpy", *with_cards.small, "--repeats", "1")
+    out, _ = with_cards("run", *options, "--out", "new.json")
+    with_cards("run", *options, "--device", "cuda:1", "--out", "old.json")
+    for name, precisions in {"new.json": ["fp32", "tf32"], "old.json": ["fp32"]}.items():
+        results = with_cards.report(name)["results"]
+        assert sorted((r["mode"], r["precision"], r["size"]) for r in results) == [
+            *product(["stock", "tuned"], precisions, ["large", "standard"])
+        ]
+    assert "figbench has no reference results for Fake H100." in out
+    with_cards("validate", "new.json", "old.json")
+    table, _ = with_cards("table", "new.json", "old.json", "--only", "fp32", "--only", "large")
+    assert re.search(r"Fake GTX 950:\n.*Fake H100:\n", table, re.DOTALL)
 
 
 def test_flags_are_on_screen_and_in_the_report_and_no_sample_is_dropped(with_cards):

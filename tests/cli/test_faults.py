@@ -113,7 +113,7 @@ def test_resume_refuses_to_mix_unlike_repeats(figbench):
     path.write_text(saved.replace('"usable_cores": ', '"usable_cores": 99'))
     assert "host usable_cores was 99" in figbench(*resume, status=2)[1]
     path.write_text(saved[:500])
-    assert "not a whole figbench report" in figbench(*resume, status=2)[1]
+    assert "is truncated" in figbench(*resume, status=2)[1]
     assert path.read_text() == saved[:500]
 
 

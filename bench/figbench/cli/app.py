@@ -10,7 +10,10 @@ from typing import Annotated
 import typer
 
 from figbench import __version__
+from figbench.cli.options import Force
+from figbench.cli.report_commands import commands
 from figbench.errors import Exit, FigbenchError
+from figbench.report.words import printable
 
 app = typer.Typer(
     add_completion=False,
@@ -19,6 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(commands)
 
 
 class Mode(StrEnum):
@@ -29,6 +33,10 @@ class Mode(StrEnum):
 class Size(StrEnum):
     standard = "standard"
     large = "large"
+
+
+class Preset(StrEnum):
+    publish = "publish"
 
 
 class Wheels(StrEnum):
@@ -78,7 +86,6 @@ Timeout = Annotated[
         metavar="SECONDS", min=1, max=MOST, help="To compile, warm up or check, or for an epoch."
     ),
 ]
-Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
 
 
 def _print_version(asked: bool) -> None:
@@ -99,8 +106,18 @@ def figbench(
 @app.command(epilog="Example: figbench run --backend jax --device cuda:0")
 def run(
     backend: Annotated[
-        list[str], typer.Option(metavar="NAME", help=f"{BACKENDS}; or all installed. Repeatable.")
-    ],
+        list[str] | None,
+        typer.Option(metavar="NAME", help=f"{BACKENDS}; or all installed. Repeatable."),
+    ] = None,
+    preset: Annotated[
+        Preset | None,
+        typer.Option(
+            metavar="publish",
+            case_sensitive=False,
+            help="All backends, both modes, both sizes, 5 repeats, and fp32 beside the default "
+            "precision. Other options override it.",
+        ),
+    ] = None,
     device: Device = None,
     workload: Annotated[
         list[str] | None,
@@ -141,8 +158,9 @@ def run(
         typer.Option(metavar="N", min=1, help="Cut each timed epoch to this many batches."),
     ] = None,
     repeats: Annotated[
-        int, typer.Option(metavar="N", min=1, max=1000, help="Fresh processes a result.")
-    ] = 3,
+        int | None,
+        typer.Option(metavar="N", min=1, max=1000, help="Fresh processes a result. Default: 3."),
+    ] = None,
     until: Annotated[
         str | None,
         typer.Option(
@@ -173,7 +191,8 @@ def run(
     from figbench.cli.run import run_and_report
 
     request = build_request(
-        backends=backend,
+        backends=backend or (),
+        preset=preset,
         pythons=python or (),
         device_name=device,
         sources=workload or (),
@@ -304,5 +323,6 @@ def main() -> None:
     try:
         app(prog_name="figbench")
     except (FigbenchError, OSError) as error:
-        print(f"figbench: {error}", file=sys.stderr)
+        lines = str(error).split("\n")
+        print("figbench:", "\n".join(map(printable, lines)), file=sys.stderr)
         sys.exit(error.exit_status if isinstance(error, FigbenchError) else Exit.UNAVAILABLE)

@@ -3,8 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from figbench.cli.text import figure, print_table
+from figbench.cli.text import print_table
 from figbench.install.installation import every_installation
+from figbench.report.words import figure
 from figbench.spec import cost
 from figbench.spec.layers import shape_text
 from figbench.spec.load import BUILT_IN, load, locate

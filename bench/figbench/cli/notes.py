@@ -1,11 +1,12 @@
 """What a reader of a run's tables needs to know beside the numbers."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 
 from figbench.backend.interface import WIDENED_BF16
-from figbench.cli.text import LABELS, figure, percent
+from figbench.cli.text import LABELS
 from figbench.report import roofline, summary
 from figbench.report.format import Report, Result
+from figbench.report.words import by_text, figure, percent
 
 SHORT_SHARE = 0.03
 
@@ -26,7 +27,7 @@ def print_notes(report: Report) -> None:
         *_ceilings(report),
         *_until(report, measured, label),
         *_flags(measured, label),
-        *_by_text(
+        *by_text(
             ((label(r), text) for r in report.results for text in _remarks(r, report)),
             total=len(report.results),
         ),
@@ -108,11 +109,3 @@ def _remarks(result: Result, report: Report) -> Iterator[str]:
             f"the last batch lacks {lacking:.0%} of an epoch's rows but counts as a whole step, "
             f"which lowers images/s; choose a batch that divides {result.data.count:,}"
         )
-
-
-def _by_text(labelled: Iterable[tuple[str, str]], total: int) -> Iterator[str]:
-    labels: dict[str, list[str]] = {}
-    for label, text in labelled:
-        labels.setdefault(text, []).append(label)
-    for text, names in labels.items():
-        yield f"{'All results' if len(names) == total > 1 else ', '.join(names)}: {text}"

@@ -5,9 +5,10 @@ from typing import Self
 
 from rich import progress
 
-from figbench.cli.text import console, device_text, figure, say
+from figbench.cli.text import console, device_text, say
 from figbench.measure.run import Request
 from figbench.report.format import Result
+from figbench.report.words import figure
 
 
 class Progress:

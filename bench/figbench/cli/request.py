@@ -1,25 +1,41 @@
 """From the options of `figbench run` to a request, with every mistake found before any work."""
 
-import re
-import shlex
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from figbench.cli.text import percent
+from figbench.cli.text import share
 from figbench.errors import BadInput
 from figbench.install.installation import every_installation, select
 from figbench.machine.devices import choose_device, default_precision
 from figbench.measure.run import Request
+from figbench.report import command
 from figbench.report.format import Size, Until
+from figbench.report.words import percent
 from figbench.spec.load import BUILT_IN, load
 from figbench.spec.workload import Workload
 
 DEFAULT_BUDGET = 600
 
 
+class Defaults(NamedTuple):
+    backends: Sequence[str]
+    modes: Sequence[str]
+    sizes: Sequence[str]
+    precisions: Sequence[str]
+    """Beside the device's default."""
+    repeats: int
+
+
+PRESETS = {
+    None: Defaults([], ["tuned"], ["standard"], [], repeats=3),
+    "publish": Defaults(["all"], ["stock", "tuned"], ["standard", "large"], ["fp32"], repeats=5),
+}
+
+
 def build_request(
     *,
-    backends: list[str],
+    backends: Sequence[str],
+    preset: str | None,
     pythons: Sequence[str],
     device_name: str | None,
     sources: Sequence[str],
@@ -29,25 +45,29 @@ def build_request(
     batches: Sequence[int],
     epochs: int | None,
     steps: int | None,
-    repeats: int,
+    repeats: int | None,
     until: str | None,
     budget: int | None,
     seed: int,
     timeout: int,
 ) -> Request:
+    defaults = PRESETS[preset]
+    if not (backends := backends or defaults.backends):
+        raise BadInput("pass --backend NAME, --backend all or --preset publish")
+    repeats = repeats or defaults.repeats
     by_workload = {load(source): source for source in sources or BUILT_IN}
     names = [workload.name for workload in by_workload]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise BadInput(f"two different workloads are both called {twice!r}; rename one")
-    sizes, batches = _distinct(sizes or ([] if batches else ["standard"])), sorted({*batches})
+    sizes, batches = _distinct(sizes or ([] if batches else defaults.sizes)), sorted({*batches})
     workloads: dict[Workload, Size | None] = {}
     for workload, source in by_workload.items():
         workloads |= _at_each_batch(workload, source, sizes, batches)
     goal = _until(until, budget)
-    installations = select(backends, every_installation(pythons))
+    installations = select([*backends], every_installation(pythons))
     device = choose_device(device_name)
-    chosen_modes = _distinct(modes or ["tuned"])
-    chosen_precisions = _distinct(precisions or [default_precision(device)])
+    chosen_modes = _distinct(modes or defaults.modes)
+    chosen_precisions = _distinct(precisions or [*defaults.precisions, default_precision(device)])
 
     # With the defaults spelt out, so that it asks for the same on any machine.
     options: dict[str, Sequence[object]] = {
@@ -65,9 +85,6 @@ def build_request(
         "budget": [goal and f"{goal.budget_seconds:.0f}"],
         "seed": [seed],
     }
-    words = ["figbench", "run"]
-    for option, values in options.items():
-        words += [w for value in values if value is not None for w in (f"--{option}", str(value))]
     return Request(
         workloads=workloads,
         installations=installations,
@@ -80,7 +97,7 @@ def build_request(
         until=goal,
         seed=seed,
         timeout=timeout,
-        command=shlex.join(words),
+        command=command.join(options),
     )
 
 
@@ -107,8 +124,4 @@ def _until(text: str | None, budget: int | None) -> Until | None:
         if budget is not None:
             raise BadInput("--budget limits the repeats that --until adds; pass --until too")
         return None
-    # Without the sign, 0.5 could be half a percent or half.
-    match = re.fullmatch(r"([0-9]*\.?[0-9]+) ?%", text.strip())
-    if not (match and 0 < float(match[1]) < 100):
-        raise BadInput(f"--until {text}: expected a percentage above 0 and below 100, such as 1%")
-    return Until(float(match[1]) / 100, budget or DEFAULT_BUDGET, spent_seconds=0)
+    return Until(share("--until", text), budget or DEFAULT_BUDGET, spent_seconds=0)

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from statistics import median
 
 from figbench.cli.notes import print_notes
-from figbench.cli.text import LABELS, device_text, figure, print_table
+from figbench.cli.text import LABELS, device_text, print_table
 from figbench.report import summary
 from figbench.report.format import Interval, Report, Result
+from figbench.report.words import figure
 
 Row = dict[str, str]
 

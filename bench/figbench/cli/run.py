@@ -9,12 +9,14 @@ from figbench.cli.output import new_name, report_path, report_to_resume
 from figbench.cli.progress import Progress
 from figbench.cli.results import print_results
 from figbench.cli.text import say
+from figbench.compare.references import standing
 from figbench.errors import Exit
 from figbench.machine.lock import holding
 from figbench.machine.nvml import CardFault
 from figbench.measure.run import Request, Run
 from figbench.report.file import ReportFile, encode, read
 from figbench.report.format import Report
+from figbench.report.outline import outline_of
 from figbench.storage import writable_cache
 
 
@@ -75,6 +77,8 @@ def _conclude(report: Report, file: ReportFile) -> bool:
             return False
         say(f"The report is in {file.path} instead. Move it to a safe place.")
     print_results(report)
+    for line in standing(outline_of(report)):
+        print(line)
     print(f"Report: {file.path}")
     if not report.complete:
         options = f"--resume --out {shlex.quote(str(file.path))}"

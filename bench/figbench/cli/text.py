@@ -1,15 +1,16 @@
 """How tables, numbers and devices are written."""
 
-import math
+import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from figbench.errors import BadInput
 
 if TYPE_CHECKING:
     from figbench.report.format import Device
@@ -66,15 +67,12 @@ def print_table(
     output.print(table, crop=False)
 
 
-def figure(value: float) -> str:
-    """At least three significant digits, and no exponent."""
-    decimals = max(0, 2 - math.floor(math.log10(value))) if value > 0 else 0
-    return f"{value:,.{decimals}f}"
-
-
-def percent(share: float) -> str:
-    """As a user would have typed it."""
-    return f"{Decimal(f'{share * 100:g}'):f}%"
+def share(option: str, text: str) -> float:
+    # Without the sign, 0.5 could be half a percent or half.
+    match = re.fullmatch(r"([0-9]*\.?[0-9]+) ?%", text.strip())
+    if not (match and 0 < float(match[1]) < 100):
+        raise BadInput(f"{option} {text}: expected a percentage above 0 and below 100, such as 1%")
+    return float(match[1]) / 100
 
 
 def device_text(device: "Device") -> str:

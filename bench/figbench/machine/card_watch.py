@@ -134,7 +134,7 @@ def _doubt_about_energy(
 ) -> str | None:
     if seconds < ENERGY_SECONDS:
         return f"the energy counter needs a window of {ENERGY_SECONDS:g} s; time more epochs"
-    if not joules:
+    if joules <= 0:
         return "the energy counter did not move"
     if others and not isinstance(others, Missing):
         return "the energy counter also covers the other processes on the card"

@@ -15,9 +15,8 @@ from figbench.measure.limits import why_too_large
 from figbench.measure.subject import Subject
 from figbench.report import summary
 from figbench.report.conditions import MeasuredPrecision
-from figbench.report.flags import flags
+from figbench.report.derived import derived
 from figbench.report.format import Ceilings, Check, DataSource, Repeat, Result, Until, UntilOutcome
-from figbench.report.roofline import roofline
 from figbench.worker.messages import Failed, Measure, Measured
 
 _DIVERGED = (
@@ -128,8 +127,6 @@ class Cell:
         subject, launcher, failure = self.subject, self.launcher, self.failure
         workload, steps = subject.workload, subject.window.steps
         repeats = [] if failure else list(self.repeats)
-        step, epoch, images = summary.speeds(repeats, workload, steps) if repeats else [None] * 3
-        how = (launcher.mode, launcher.precision)
         passed = failure is None or failure.status != "wrong_result"
         check = Check(passed, self._checked != workload, self._check_seconds, list(self._findings))
         return Result(
@@ -139,29 +136,20 @@ class Cell:
             precision=launcher.precision,
             batch=workload.batch,
             size=subject.size,
-            parameters=workload.parameter_count,
             seed=subject.seed,
             status=failure.status if failure else "ok",
             reason=failure.reason if failure else None,
-            flags=flags(repeats) if repeats else [],
             digests=subject.digests,
             data=DataSource(workload.data.generator, generated=True, count=workload.data.train),
-            steps_per_epoch=workload.steps_per_epoch,
             timed_steps=steps,
-            step_seconds=step,
-            epoch_seconds=epoch,
-            images_per_second=images,
-            spread=summary.spread(summary.values(repeats)),
             until=_outcome(until, repeats) if until and repeats else None,
-            memory=summary.typical_memory(repeats) if repeats else None,
-            energy=summary.energy(repeats, workload, steps) if repeats else None,
-            roofline=roofline(workload, *how, steps, step.median, probes) if step else None,
             measured_precision=self._precision,
             repeats=repeats,
             repeats_before_failure=list(self.repeats) if failure and passed else [],
             earlier_failures=list(self._earlier_failures),
             check=check if self._findings else None,
             lowering=launcher.lowering(self._choices),
+            **derived(repeats, workload, launcher.mode, launcher.precision, steps, probes),
         )
 
 

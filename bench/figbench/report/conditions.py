@@ -1,10 +1,14 @@
 """The part of the report's structure that says what a timed window ran under."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from figbench.backend.interface import Precision
+
+FlagName = Literal["throttled", "shared", "host-bound", "drifting", "noisy"]
+Joules = Annotated[float, Meta(ge=1e-9, le=1e15)]
+Positive = Annotated[float, Meta(ge=1e-12)]
 
 
 class Range(Struct, frozen=True):
@@ -28,7 +32,7 @@ class CardConditions(Struct, frozen=True, kw_only=True):
     temperature_celsius: Range | None = None
     power_watts: Range | None = None
     power_limit_watts: float | None = None
-    energy_joules: float | None = None
+    energy_joules: Joules | None = None
     utilization_percent: Range | None = None
     clock_reasons: dict[str, float] | None = None
     power_cap_seconds: float | None = None
@@ -68,8 +72,8 @@ class Conditions(Struct, frozen=True):
     CPU time that watching it took, over its length. `card` is null on a CPU.
     """
 
-    window_seconds: float
-    timed_share: float
+    window_seconds: Positive
+    timed_share: Positive
     sampling_share: float
     host: HostConditions
     card: CardConditions | None
@@ -92,6 +96,6 @@ class MeasuredPrecision(Struct, frozen=True):
 class Flag(Struct, frozen=True):
     """A reason to be careful with a figure: its numbers, and what to do."""
 
-    name: Literal["throttled", "shared", "host-bound", "drifting", "noisy"]
+    name: FlagName
     evidence: str
     advice: str

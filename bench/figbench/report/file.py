@@ -1,14 +1,22 @@
 """A report on disk."""
 
+import codecs
 import hashlib
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import msgspec
 
 from figbench.errors import BadInput
-from figbench.report.format import Report
+from figbench.report.format import SCHEMA, Report
+from figbench.report.outline import Outline
 from figbench.storage import atomically
+
+MAX_FILE_BYTES = 2**28
+
+_Read = TypeVar("_Read", Report, Outline)
 
 
 def encode(report: Report) -> bytes:
@@ -16,12 +24,68 @@ def encode(report: Report) -> bytes:
 
 
 def read(path: Path) -> Report:
+    return _decode(path, Report)
+
+
+def read_outline(path: Path) -> Outline:
+    return _decode(path, Outline)
+
+
+def find(paths: Iterable[Path]) -> list[Path]:
+    """Each file, and each folder's JSON files at any depth, but for hidden ones."""
+    found: list[Path] = []
+    for path in paths:
+        if not (files := _within(path, set()) if path.is_dir() else [path]):
+            raise BadInput(f"{path} has no .json file in it")
+        found += files
+    return list(dict.fromkeys(found))
+
+
+def _within(folder: Path, visited: set[Path]) -> list[Path]:
+    # Not rglob, which passes over linked and unreadable folders without a word.
+    if (real := folder.resolve()) in visited:
+        return []
+    visited.add(real)
+    found = []
+    for path in sorted(folder.iterdir(), key=str):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir():
+            found += _within(path, visited)
+        elif path.suffix.lower() == ".json":
+            found.append(path)
+    return found
+
+
+def _decode(path: Path, kind: type[_Read]) -> _Read:
     try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Report)
+        if path.stat().st_size > MAX_FILE_BYTES or path.is_char_device():
+            raise BadInput(f"{path}: expected a file of at most {MAX_FILE_BYTES >> 20} MiB")
+        content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        return msgspec.json.decode(content, type=kind)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadInput(f"{path} {_fault(content) or f'is not a valid report: {error}'}") from None
+
+
+def _fault(content: bytes) -> str | None:
+    """What is wrong with the file as a whole, if it is more than one field."""
+    try:
+        document: Any = msgspec.json.decode(content.decode())
     except UnicodeDecodeError:
-        raise BadInput(f"{path}: expected UTF-8 text; save the file as UTF-8") from None
+        return "is not UTF-8 text; save it as UTF-8"
     except (msgspec.DecodeError, RecursionError) as error:
-        raise BadInput(f"{path} is not a whole figbench report: {error}") from None
+        if not content.strip():
+            return "is empty"
+        return "is truncated" if "truncated" in str(error) else f"is not JSON: {error}"
+    if not (isinstance(document, dict) and type(document.get("schema")) is int):
+        return "is not a figbench report: it has no schema number"
+    if (schema := document["schema"]) > SCHEMA:
+        return (
+            f"has schema {schema}, which is newer than this figbench's {SCHEMA}; upgrade figbench"
+        )
+    return None if "results" in document else "is not a figbench report: it has no results"
 
 
 class ReportFile:

@@ -1,6 +1,6 @@
 """The report's structure. Its docstrings become the JSON Schema's descriptions."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from figbench.backend.interface import Mode, Platform, Precision
 from figbench.check.verdict import Finding
 from figbench.report.conditions import Conditions, Flag, MeasuredPrecision
+from figbench.spec.layers import Count
 from figbench.spec.workload import Workload
 
 Failure = Literal["wrong_result", "oom", "unsupported", "timeout", "crashed"]
@@ -15,7 +16,11 @@ Status = Literal["ok", Failure]
 Size = Literal["standard", "large"]
 Limit = Literal["arithmetic", "memory", "transfer"]
 UntilOutcome = Literal["reached", "budget_spent"]
-Seconds = Annotated[float, Meta(gt=0)]
+Seconds = Annotated[float, Meta(ge=1e-9, le=1e9)]
+StepSeconds = Annotated[list[Seconds], Meta(min_length=1)]
+Bytes = Annotated[int, Meta(ge=-(2**60), le=2**60)]
+
+SCHEMA: Final = 1
 
 
 class Host(Struct, frozen=True):
@@ -92,9 +97,9 @@ class EpochInterval(Interval, frozen=True):
 class Memory(Struct, frozen=True):
     """Three different measures. Each null has its reason under its name in `missing`."""
 
-    allocator_peak_bytes: int | None
-    process_peak_bytes: int | None
-    device_delta_bytes: int | None
+    allocator_peak_bytes: Bytes | None
+    process_peak_bytes: Bytes | None
+    device_delta_bytes: Bytes | None
     missing: dict[str, str]
 
 
@@ -111,7 +116,7 @@ class Repeat(Struct, frozen=True):
 
     compile_seconds: float
     warmup_seconds: float
-    step_seconds: Annotated[list[Seconds], Meta(min_length=1)]
+    step_seconds: StepSeconds
     losses: list[float]
     memory: Memory
     conditions: Conditions
@@ -142,7 +147,7 @@ class DataSource(Struct, frozen=True):
 
     name: str
     generated: bool
-    count: int
+    count: Count
 
 
 class Lowering(Struct, frozen=True):
@@ -166,7 +171,7 @@ class Result(Struct, frozen=True, kw_only=True):
     backend: str
     mode: Mode
     precision: Precision
-    batch: int
+    batch: Count
     size: Size | None
     parameters: int
     seed: int
@@ -175,8 +180,8 @@ class Result(Struct, frozen=True, kw_only=True):
     flags: list[Flag]
     digests: Digests
     data: DataSource
-    steps_per_epoch: int
-    timed_steps: int
+    steps_per_epoch: Count
+    timed_steps: Count
     step_seconds: Interval | None
     epoch_seconds: EpochInterval | None
     images_per_second: Interval | None

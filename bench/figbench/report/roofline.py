@@ -23,6 +23,18 @@ def best(probes: Sequence[Ceilings], precision: Precision) -> dict[Limit, float 
     }
 
 
+def work(workload: Workload, mode: Mode, timed_steps: int) -> dict[Limit, float]:
+    """The FLOPs, the bytes in memory and the bytes from the host of a mean timed step."""
+    # Tuned mode pads a short batch and does the work. Stock mode does not.
+    real = min(1, workload.data.train / (timed_steps * workload.batch)) if mode == "stock" else 1
+    sent = workload.batch * math.prod(workload.input.shape) if mode == "stock" else 0
+    return {
+        "arithmetic": real * cost.step_flops(workload),
+        "memory": cost.step_bytes(workload),
+        "transfer": real * sent,
+    }
+
+
 def roofline(
     workload: Workload,
     mode: Mode,
@@ -35,15 +47,8 @@ def roofline(
     rates = best(probes, precision)
     if not (rates["arithmetic"] and rates["memory"]):
         return None
-    # Tuned mode pads a short batch and does the work. Stock mode does not.
-    real = min(1, workload.data.train / (timed_steps * workload.batch)) if mode == "stock" else 1
-    sent = workload.batch * math.prod(workload.input.shape) if mode == "stock" else 0
-    work: dict[Limit, float] = {
-        "arithmetic": real * cost.step_flops(workload),
-        "memory": cost.step_bytes(workload),
-        "transfer": real * sent,
-    }
-    floors = {limit: work[limit] / rate for limit, rate in rates.items() if rate}
+    amounts = work(workload, mode, timed_steps)
+    floors = {limit: amounts[limit] / rate for limit, rate in rates.items() if rate}
     limit = max(floors, key=floors.__getitem__)
     share = floors[limit] / step_seconds
     return Roofline(limit, floors[limit], share) if share <= 1 else None

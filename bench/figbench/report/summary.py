@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, median, variance
+from statistics import median
+from typing import Self
 
-import numpy as np
+from msgspec import Struct
 from scipy.special import stdtrit
 
+from figbench.report import outline
 from figbench.report.format import Energy, EpochInterval, Interval, Memory, Repeat
 from figbench.spec.workload import Workload
 
@@ -14,39 +16,64 @@ FEWEST_TO_JUDGE = 3
 TIMES_RUNNING = 5
 
 
-def values(repeats: Sequence[Repeat]) -> list[float]:
+class Sample(Struct, frozen=True, gc=False):
+    """Positive values, one from each process, reduced to what their intervals need."""
+
+    median: float
+    log_mean: float
+    log_variance: float
+    n: int
+
+    @classmethod
+    def of(cls, samples: Sequence[float]) -> Self:
+        logs, n = [*map(math.log, samples)], len(samples)
+        mean = math.fsum(logs) / n
+        return cls(median(samples), mean, sum([(x - mean) ** 2 for x in logs]) / (n - 1 or 1), n)
+
+    def inverse(self) -> "Sample":
+        return Sample(1 / self.median, -self.log_mean, self.log_variance, self.n)
+
+    def reach(self) -> float:
+        """How far the 95% interval of two or more values reaches from its centre, as a share."""
+        return _reach(self.log_variance / self.n, self.n - 1)
+
+    def interval(self) -> Interval:
+        if self.n == 1:
+            return Interval(self.median, None, None)
+        return _around(self.median, self.log_mean, self.reach())
+
+    def over(self, other: "Sample") -> Interval:
+        """The ratio of the medians, with Welch's 95% interval on the logarithms."""
+        middle = self.median / other.median
+        if min(self.n, other.n) == 1:
+            return Interval(middle, None, None)
+        own, others = self.log_variance / self.n, other.log_variance / other.n
+        total = own + others
+        share = own / total if total else 1
+        freedom = 1 / (share**2 / (self.n - 1) + (1 - share) ** 2 / (other.n - 1))
+        return _around(middle, self.log_mean - other.log_mean, _reach(total, freedom))
+
+
+def values(repeats: Sequence[Repeat | outline.Repeat]) -> list[float]:
     """Each repeat's seconds a step."""
     return [median(repeat.step_seconds) for repeat in repeats]
 
 
 def spread(samples: Sequence[float]) -> float | None:
     """The standard deviation of the logarithms, which is about that of the values as a share."""
-    return _deviation(samples) if len(samples) > 1 else None
+    return math.sqrt(Sample.of(samples).log_variance) if len(samples) > 1 else None
 
 
 def reach(samples: Sequence[float]) -> float:
-    """How far the 95% interval of two or more samples reaches from its centre, as a share."""
-    deviation, count = _deviation(samples), len(samples)
-    return math.expm1(stdtrit(count - 1, 0.975) * deviation / math.sqrt(count))
+    return Sample.of(samples).reach()
 
 
 def interval(samples: Sequence[float]) -> Interval:
-    if len(samples) == 1:
-        return Interval(samples[0], None, None)
-    return _around(median(samples), fmean(map(math.log, samples)), reach(samples))
+    return Sample.of(samples).interval()
 
 
 def ratio(above: Sequence[float], below: Sequence[float]) -> Interval:
-    """Of the medians, with Welch's 95% interval on the logarithms."""
-    middle = median(above) / median(below)
-    if min(len(above), len(below)) == 1:
-        return Interval(middle, None, None)
-    logs = [[math.log(sample) for sample in side] for side in (above, below)]
-    parts = [(variance(side) / len(side), len(side) - 1) for side in logs]
-    total = sum(part for part, _ in parts)
-    freedom = total**2 / sum(part**2 / count for part, count in parts) if total else 1
-    distance = math.expm1(stdtrit(freedom, 0.975) * math.sqrt(total))
-    return _around(middle, fmean(logs[0]) - fmean(logs[1]), distance)
+    return Sample.of(above).over(Sample.of(below))
 
 
 def settled(samples: Sequence[float], target: float) -> bool:
@@ -79,10 +106,14 @@ def energy(repeats: Sequence[Repeat], workload: Workload, timed_steps: int) -> E
             return Energy(None, None, "only a card's energy is measured")
         if card.energy_joules is None:
             return Energy(None, None, card.missing["energy_joules"])
-        steps = len(repeat.step_seconds) * timed_steps
-        joules.append(card.energy_joules / steps * workload.steps_per_epoch)
+        joules.append(card.energy_joules / epochs_in(repeat, timed_steps, workload.steps_per_epoch))
     epoch = interval(joules)
     return Energy(epoch, _per(workload.data.train, epoch), None)
+
+
+def epochs_in(repeat: Repeat | outline.Repeat, timed_steps: int, steps_per_epoch: int) -> float:
+    """How many whole epochs its timed window comes to."""
+    return len(repeat.step_seconds) * timed_steps / steps_per_epoch
 
 
 def typical_memory(repeats: Sequence[Repeat]) -> Memory:
@@ -101,8 +132,8 @@ def typical_memory(repeats: Sequence[Repeat]) -> Memory:
     )
 
 
-def _deviation(samples: Sequence[float]) -> float:
-    return float(np.log(samples).std(ddof=1))
+def _reach(variance_of_mean: float, freedom: float) -> float:
+    return math.expm1(stdtrit(freedom, 0.975) * math.sqrt(variance_of_mean))
 
 
 def _around(middle: float, log_centre: float, share: float) -> Interval:

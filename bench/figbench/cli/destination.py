@@ -1,0 +1,55 @@
+"""Where something made from reports goes, and in which format."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from figbench.cli.output import writable
+from figbench.errors import BadInput
+from figbench.publish.formats import latex, markdown, spreadsheet, terminal
+from figbench.publish.sheet import Document
+from figbench.report.file import find
+from figbench.storage import atomically
+
+_BY_SUFFIX = {".md": "markdown", ".csv": "csv", ".tex": "latex"}
+
+
+class Destination:
+    def __init__(self, out: Path | None, force: bool, inputs: Sequence[Path]) -> None:
+        if (
+            out
+            and out.is_file()
+            and any(path.exists() and out.samefile(path) for path in find(inputs))
+        ):
+            raise BadInput(f"--out {out} is among the reports to read; write it elsewhere")
+        self.path = writable(out, force) if out and str(out) != "-" else None
+
+    def write(self, content: bytes) -> None:
+        if self.path is None:
+            sys.stdout.buffer.write(content)
+            sys.stdout.flush()
+            return
+        with atomically(self.path) as draft:
+            draft.write_bytes(content)
+        print(f"Wrote {self.path}")
+
+    def show(
+        self,
+        text_format: str | None,
+        document: Callable[[], Document],
+        records: Callable[[], Iterable[spreadsheet.Record]],
+    ) -> None:
+        match text_format or _BY_SUFFIX.get(self.path.suffix.lower() if self.path else ""):
+            case "csv":
+                text = spreadsheet.render(records())
+            case "markdown":
+                text = markdown.render(document())
+            case "latex":
+                text = latex.render(document())
+            case _:
+                on_screen = self.path is None and sys.stdout.isatty()
+                text = terminal.render(
+                    document(), shutil.get_terminal_size()[0] if on_screen else None
+                )
+        self.write(text.encode())

@@ -1,0 +1,22 @@
+"""From a command's paths and `--only` to cells."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from figbench.compare.cells import Cell, gather
+from figbench.compare.selection import resolve, selected
+from figbench.errors import BadInput
+from figbench.report.file import find, read_outline
+from figbench.report.outline import Outline
+
+
+def read_cells(paths: Sequence[Path], only: Sequence[str]) -> list[Cell]:
+    return chosen(map(read_outline, find(paths)), only)
+
+
+def chosen(reports: Iterable[Outline], only: Sequence[str]) -> list[Cell]:
+    if not (cells := gather(reports)):
+        raise BadInput("the reports have no results")
+    if not (cells := selected(resolve("--only", only, cells), cells)):
+        raise BadInput(f"--only: no result is all of {', '.join(only)}")
+    return cells

@@ -1,0 +1,1 @@
+"""Cells as tables, plots, a web page and other tools' formats."""

@@ -1,0 +1,166 @@
+"""Cells laid out as devices, backends and modes against workloads."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+from figbench.backend.interface import Precision
+from figbench.compare.cells import Cell, workload_order
+from figbench.compare.metrics import Metric
+from figbench.publish.baseline import Baseline
+from figbench.publish.entries import Entry, entry_of, rank, relative, score_of
+from figbench.report.words import telling_apart
+
+
+class Series(NamedTuple):
+    """A row's name. `variant` tells it from the same thing under other software or settings."""
+
+    device: str
+    backend: str
+    mode: str
+    variant: str
+
+
+@dataclass
+class Row:
+    series: Series
+    entries: list[Entry]
+    score: Entry
+
+
+@dataclass
+class Grid:
+    """Of one precision and size, so that everything in a column is the same work."""
+
+    metric: Metric
+    precision: str
+    size: str
+    kind: str
+    baseline: str | None
+    columns: list[str]
+    rows: list[Row]
+    scored: bool
+    """False if a workload has several columns, which would weigh it twice."""
+
+    @property
+    def title(self) -> str:
+        what = self.metric.unit[0].upper() + self.metric.unit[1:]
+        what += f" ({self.kind})" if self.kind else ""
+        what += f", relative to {self.baseline}" if self.baseline else ""
+        better = "higher" if self.metric.is_rate else "lower"
+        return f"{what}: {self.precision}, {self.size}; {better} is better"
+
+    @property
+    def entries(self) -> list[Entry]:
+        return [entry for row in self.rows for entry in row.entries]
+
+
+class _Column(NamedTuple):
+    order: tuple[int, str]
+    batch: int
+    spec: str
+    data: str
+    window: str
+
+
+def grids(cells: Sequence[Cell], metric: Metric, baseline: Baseline | None = None) -> list[Grid]:
+    series = series_of(cells)
+    blocks = defaultdict(list)
+    for cell in cells:
+        batch = 0 if cell.result.size else cell.work.batch
+        blocks[cell.work.precision, cell.size, batch, metric.kind(cell)].append(cell)
+
+    def order(key: tuple[Precision, str, int, str]) -> tuple[object, ...]:
+        return get_args(Precision).index(key[0]), key[2], key[1] != "standard", key[3]
+
+    return [_grid(blocks[key], series, metric, baseline) for key in sorted(blocks, key=order)]
+
+
+def series_of(cells: Sequence[Cell]) -> dict[Cell, Series]:
+    setups: dict[tuple[str, str, str], dict[object, list[Cell]]] = defaultdict(dict)
+    for cell in cells:
+        alike = setups[cell.device, cell.work.backend, cell.work.mode]
+        alike.setdefault(cell.setup, []).append(cell)
+    found: dict[Cell, Series] = {}
+    for name, groups in setups.items():
+        variants = telling_apart([dict(group[0].setup) for group in groups.values()])
+        for variant, group in zip(variants, groups.values(), strict=True):
+            found |= dict.fromkeys(group, Series(*name, variant))
+    return found
+
+
+def _grid(
+    cells: list[Cell], series: dict[Cell, Series], metric: Metric, baseline: Baseline | None
+) -> Grid:
+    columns = _columns(cells, series)
+    keys = sorted({*columns.values()})
+    by_row: dict[Series, dict[_Column, Cell]] = defaultdict(dict)
+    for cell in cells:
+        by_row[series[cell]][columns[cell]] = cell
+    rows = []
+    for name in sorted(by_row):
+        entries = [entry_of(by_row[name].get(key), metric) for key in keys]
+        rows.append(Row(name, entries, score_of(entries, metric)))
+    if baseline:
+        _divide(rows, metric, baseline)
+    else:
+        for column in zip(*([*row.entries, row.score] for row in rows), strict=True):
+            rank(column, metric)
+    first = cells[0]
+    return Grid(
+        metric,
+        first.work.precision,
+        f"{first.size} size" if first.result.size else f"batch {first.work.batch}",
+        metric.kind(first),
+        baseline.name if baseline else None,
+        _headings(keys),
+        rows,
+        scored=len({key.order for key in keys}) == len(keys),
+    )
+
+
+def _columns(cells: list[Cell], series: dict[Cell, Series]) -> dict[Cell, _Column]:
+    """Cut and whole epochs share a column, unless one row has both."""
+    columns = {
+        cell: _Column(workload_order(w.workload), w.batch, w.spec, w.data, "")
+        for cell in cells
+        for w in [cell.work]
+    }
+    counts = Counter((series[cell], column) for cell, column in columns.items())
+    split = {column for (_, column), count in counts.items() if count > 1}
+    return {
+        cell: column._replace(window=cell.work.method.window) if column in split else column
+        for cell, column in columns.items()
+    }
+
+
+def _headings(keys: list[_Column]) -> list[str]:
+    by_name = defaultdict(list)
+    for key in keys:
+        by_name[key.order[1]].append(
+            {
+                "batch": str(key.batch),
+                "spec": key.spec[:8],
+                "data": key.data[:8],
+                "over": key.window,
+            }
+        )
+    return [
+        f"{name} ({variant})" if variant else name
+        for name, descriptions in by_name.items()
+        for variant in telling_apart(descriptions)
+    ]
+
+
+def _divide(rows: list[Row], metric: Metric, baseline: Baseline) -> None:
+    entries: dict[Cell | None, Entry] = {}
+    scores: dict[tuple[Cell | None, ...], Entry] = {}
+    for row in rows:
+        cells = tuple(baseline.of(entry.cells[0]) if entry.cells else None for entry in row.entries)
+        entries |= {cell: entry_of(cell, metric) for cell in cells if cell not in entries}
+        below = [entries[cell] for cell in cells]
+        if cells not in scores:
+            scores[cells] = score_of(below, metric)
+        row.entries = [*map(relative, row.entries, below)]
+        row.score = relative(row.score, scores[cells])

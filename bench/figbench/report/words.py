@@ -1,0 +1,48 @@
+"""How numbers and users' text are written, in any format."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
+
+
+def figure(value: float) -> str:
+    """At least three significant digits, and no exponent."""
+    decimals = max(0, 2 - math.floor(math.log10(value))) if value > 0 else 0
+    return f"{value:,.{decimals}f}"
+
+
+def percent(share: float) -> str:
+    """As a user would have typed it."""
+    return f"{Decimal(f'{share * 100:g}'):f}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def printable(text: str) -> str:
+    """On one line, with control characters spelt out so that no terminal or parser obeys them."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def by_text(
+    labelled: Iterable[tuple[str, str]], total: int, everything: str = "All results"
+) -> Iterator[str]:
+    """Each text once, after the labels that have it."""
+    labels: dict[str, dict[str, None]] = {}
+    for label, text in labelled:
+        labels.setdefault(text, {})[label] = None
+    for text, names in labels.items():
+        yield f"{everything if len(names) == total > 1 else '; '.join(names)}: {text}"
+
+
+def telling_apart(descriptions: Sequence[Mapping[str, str]]) -> list[str]:
+    """For each description, the entries that not all share."""
+    first = descriptions[0]
+    shared = {name for name in first if all(d.get(name) == first[name] for d in descriptions)}
+    return [
+        ", ".join(f"{name} {value}" for name, value in each.items() if name not in shared)
+        for each in descriptions
+    ]
