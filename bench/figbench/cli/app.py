@@ -1,5 +1,6 @@
 """The commands and their options. Each imports its work when called, so that --help is quick."""
 
+import gc
 import io
 import signal
 import sys
@@ -315,6 +316,8 @@ def schema() -> None:
 
 
 def main() -> None:
+    # By default, a third of the time on many reports goes to looking for cycles among them.
+    gc.set_threshold(200_000)
     for stop in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
             signal.signal(stop, signal.default_int_handler)

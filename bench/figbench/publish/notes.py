@@ -76,9 +76,8 @@ def software(cells: Iterable[Cell]) -> Iterator[str]:
         text = f"{cell.work.backend} ran on {versions}, with lowering {lowering.revision}."
         lines[cell.work.backend][cell.device, text] = None
         machine = [f"{n} {v}" for n, v in cell.setup if n in ("driver", "host CPU", "power limit")]
-        lines[""][
-            cell.device, f"{'; '.join([*machine, f'timed by method {cell.report.method}'])}."
-        ] = None
+        machine.append(f"timed by method {cell.report.method}.")
+        lines[""][cell.device, "; ".join(machine)] = None
     for _, labelled in sorted(lines.items()):
         total = len({device for device, _ in labelled})
         if total == 1:
