@@ -1,15 +1,20 @@
-"""Where cached files live, and how any file is written."""
+"""Where cached files live, and how any file is read or written."""
 
 import os
 import secrets
 import tempfile
+import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_path
 
+from figbench.errors import BadInput
+
 TRIAL_BYTES = 2**20
+MOST_TOML_BYTES = 100_000
 
 
 def cache_folder(name: str) -> Path:
@@ -48,6 +53,26 @@ def writable_cache(say: Callable[[str], None]) -> Iterator[None]:
             yield
         finally:
             os.environ["FIGBENCH_CACHE"] = str(usual)
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    """Of a file that a user wrote."""
+    try:
+        with path.open("rb") as file:
+            if len(content := file.read(most_bytes + 1)) > most_bytes:
+                raise BadInput(f"{path}: expected a file of at most {most_bytes:,} bytes")
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise BadInput(f"{path}: expected UTF-8 text; save the file as UTF-8") from None
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(read_text(path, MOST_TOML_BYTES).splitlines()))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{path}: not valid TOML: {error}") from None
 
 
 @contextmanager

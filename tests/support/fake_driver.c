@@ -44,14 +44,20 @@ static u64 nanoseconds(void) {
     return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+/* So that each node of a test cluster has cards of its own. */
+static int serial(void) {
+    const char *node = getenv("SLURMD_NODENAME");
+    return setting("FAKE_SERIAL", 0) + (node ? node[strlen(node) - 1] << 24 : 0);
+}
+
 int cuInit(unsigned flags) ANSWER()
 int cuGetErrorString(int status, const char **text) ANSWER(*text = "mismatched driver")
 int cuDriverGetVersion(int *version) ANSWER(*version = setting("FAKE_CUDA", 13000))
-int cuDeviceGetCount(int *count) ANSWER(*count = 2)
+int cuDeviceGetCount(int *count) ANSWER(*count = setting("FAKE_CARDS", 2))
 int cuDeviceGet(int *card, int index) ANSWER(*card = index)
 int cuDeviceTotalMem_v2(size_t *bytes, int card) ANSWER(*bytes = (card ? 2ULL : 80ULL) << 30)
 int cuDeviceGetUuid(char *uuid, int card)
-    ANSWER(memset(uuid, 0xaa + 0x11 * card, 12); *(int *)(uuid + 12) = htonl(setting("FAKE_SERIAL", 0)))
+    ANSWER(memset(uuid, 0xaa + 0x11 * card, 12); *(int *)(uuid + 12) = htonl(serial()))
 int cuDeviceGetUuid_v2(char *uuid, int card)
     ANSWER(cuDeviceGetUuid(uuid, setting("FAKE_MIG", 0) ? 2 : card))
 int cuDeviceGetName(char *name, int length, int card)
@@ -119,9 +125,9 @@ int nvmlDeviceGetMaxPcieLinkGeneration(Card card, unsigned *generation) ANSWER(*
 int nvmlDeviceGetCurrPcieLinkWidth(Card card, unsigned *lanes) ANSWER(*lanes = 8)
 int nvmlDeviceGetMaxPcieLinkWidth(Card card, unsigned *lanes) ANSWER(*lanes = 16)
 int nvmlDeviceGetTotalEccErrors(Card card, int uncorrected, int aggregate, u64 *count)
-    ANSWER(*count = aggregate ? (uncorrected ? 3 : 41) : 0)
+    ANSWER(*count = aggregate ? (uncorrected ? setting("FAKE_ECC", 3) : 41) : 0)
 int nvmlDeviceGetRemappedRows(Card card, int *corrected, int *uncorrected, int *pending, int *failed)
-    ANSWER((*corrected = 6, *uncorrected = 2, *pending = 1, *failed = 0))
+    ANSWER((*corrected = 6, *uncorrected = 2, *pending = setting("FAKE_PENDING", 1), *failed = 0))
 
 #ifdef OLD_DRIVER
 int nvmlDeviceGetTemperature(Card card, int sensor, unsigned *celsius) ANSWER(*celsius = 61)

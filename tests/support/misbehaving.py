@@ -24,7 +24,12 @@ class Misbehaving(NumpyTrainer):
     def __init__(self, setup):
         super().__init__(setup)
         timing.WARMUP_SECONDS = 0
-        self.calls = 0
+        self.calls = self.single_steps = 0
+        # The file `slowed` holds a dot for each process that is to be slow.
+        left = Path("slowed").read_text() if Path("slowed").exists() else ""
+        if slowed := bool(left):
+            Path("slowed").write_text(left[1:])
+        self.slowed = slowed
         if note := os.environ.get("FAKE_WORKER_NOTE"):
             card = os.environ["CUDA_VISIBLE_DEVICES"]
             Path(note).write_text(f"{os.getpid()} {card} {CARD_BYTES}")
@@ -70,6 +75,8 @@ class Misbehaving(NumpyTrainer):
                 schedule = schedule.select(slice(3))
             case "spikes" if self.calls in (1, 5):
                 np.ones((600 if self.calls == 1 else 200) * 2**20, np.uint8)
+            case "ailing":
+                return self.ailing(schedule, ready)
             case "fails when hot":
                 # Only from the second process on.
                 marker = Path("first-pid")
@@ -79,9 +86,19 @@ class Misbehaving(NumpyTrainer):
                     return super().run(schedule, ready) + 0.01
         return super().run(schedule, ready)
 
+    def ailing(self, schedule, ready):
+        """Wrong from the single step, as checks take, that the file `corrupt` numbers."""
+        loss = super().run(schedule, ready)
+        if schedule.steps == 1:
+            self.single_steps += 1
+        corrupt = Path("corrupt")
+        return loss + 0.01 * (corrupt.exists() and self.single_steps >= int(corrupt.read_text()))
+
     def step(self, step):
         if self.workload.name == "slow":
             time.sleep(STEP_SECONDS)
+        if self.workload.name == "ailing":
+            time.sleep(STEP_SECONDS * (1 + self.slowed))
         return super().step(step)
 
 

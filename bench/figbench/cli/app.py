@@ -11,8 +11,21 @@ from typing import Annotated
 import typer
 
 from figbench import __version__
-from figbench.cli.options import Force
-from figbench.cli.report_commands import commands
+from figbench.cli import fleet_commands, options, report_commands
+from figbench.cli.options import (
+    BACKENDS,
+    DEFAULT_TIMEOUT,
+    MOST,
+    PRECISIONS,
+    WORKLOADS,
+    Batch,
+    Device,
+    Force,
+    Precision,
+    Pythons,
+    Seed,
+    Timeout,
+)
 from figbench.errors import Exit, FigbenchError
 from figbench.report.words import printable
 
@@ -23,70 +36,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.add_typer(commands)
-
-
-class Mode(StrEnum):
-    stock = "stock"
-    tuned = "tuned"
-
-
-class Size(StrEnum):
-    standard = "standard"
-    large = "large"
-
-
-class Preset(StrEnum):
-    publish = "publish"
+app.add_typer(report_commands.commands)
+app.add_typer(fleet_commands.commands)
 
 
 class Wheels(StrEnum):
     cpu = "cpu"
     cuda12 = "cuda12"
     cuda13 = "cuda13"
-
-
-class Precision(StrEnum):
-    fp32 = "fp32"
-    tf32 = "tf32"
-    bf16 = "bf16"
-
-
-BACKENDS = "torch, jax, keras or keras-jax"
-WORKLOADS = "A name from `figbench list`, or a TOML file."
-PRECISIONS = "Default: tf32 on a card that has it, else fp32."
-DEFAULT_TIMEOUT = 1800
-MOST = 1_000_000
-
-Device = Annotated[
-    str | None,
-    typer.Option(
-        metavar="cpu|cuda:N", help="Default: the first card, or the CPU if there is none."
-    ),
-]
-Batch = Annotated[
-    int | None, typer.Option(metavar="N", min=1, help="Default: the workload's own batch size.")
-]
-Seed = Annotated[
-    int,
-    typer.Option(
-        metavar="N", min=0, max=2**32 - 1, help="Of weights, order, augmentation and dropout."
-    ),
-]
-Pythons = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="[BACKEND=]PYTHON",
-        help="The interpreter to run backends in. Repeatable. Default: the one from `figbench "
-        "setup`, or else figbench's own.",
-    ),
-]
-Timeout = Annotated[
-    int,
-    typer.Option(
-        metavar="SECONDS", min=1, max=MOST, help="To compile, warm up or check, or for an epoch."
-    ),
-]
 
 
 def _print_version(asked: bool) -> None:
@@ -106,75 +63,20 @@ def figbench(
 
 @app.command(epilog="Example: figbench run --backend jax --device cuda:0")
 def run(
-    backend: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help=f"{BACKENDS}; or all installed. Repeatable."),
-    ] = None,
-    preset: Annotated[
-        Preset | None,
-        typer.Option(
-            metavar="publish",
-            case_sensitive=False,
-            help="All backends, both modes, both sizes, 5 repeats, and fp32 beside the default "
-            "precision. Other options override it.",
-        ),
-    ] = None,
+    context: typer.Context,
+    backend: options.Backends = None,
+    preset: options.Presets = None,
     device: Device = None,
-    workload: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME|FILE", help=f"{WORKLOADS} Repeatable. Default: all seven."),
-    ] = None,
-    mode: Annotated[
-        list[Mode] | None,
-        typer.Option(
-            metavar="tuned|stock",
-            case_sensitive=False,
-            help="The framework's tutorial loop, or its fastest form. Repeatable. Default: tuned.",
-        ),
-    ] = None,
-    precision: Annotated[
-        list[Precision] | None,
-        typer.Option(
-            metavar="fp32|tf32|bf16", case_sensitive=False, help=f"Repeatable. {PRECISIONS}"
-        ),
-    ] = None,
-    size: Annotated[
-        list[Size] | None,
-        typer.Option(
-            metavar="standard|large",
-            case_sensitive=False,
-            help="The tutorial's batch, or one that fills a big card. Repeatable. Default: "
-            "standard, unless --batch is given.",
-        ),
-    ] = None,
-    batch: Annotated[
-        list[int] | None,
-        typer.Option(metavar="N", min=1, help="A batch size of your own. Repeat it for a sweep."),
-    ] = None,
-    epochs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=MOST, help="Time this many epochs.")
-    ] = None,
-    steps: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, help="Cut each timed epoch to this many batches."),
-    ] = None,
-    repeats: Annotated[
-        int | None,
-        typer.Option(metavar="N", min=1, max=1000, help="Fresh processes a result. Default: 3."),
-    ] = None,
-    until: Annotated[
-        str | None,
-        typer.Option(
-            metavar="N%",
-            help="Add repeats, to 7 or more, until each 95% interval stays within this.",
-        ),
-    ] = None,
-    budget: Annotated[
-        int | None,
-        typer.Option(
-            metavar="SECONDS", min=1, max=MOST, help="For all that --until adds. Default: 600."
-        ),
-    ] = None,
+    workload: options.Workloads = None,
+    mode: options.Modes = None,
+    precision: options.Precisions = None,
+    size: options.Sizes = None,
+    batch: options.Batches = None,
+    epochs: options.Epochs = None,
+    steps: options.Steps = None,
+    repeats: options.Repeats = None,
+    until: options.Until = None,
+    budget: options.Budget = None,
     seed: Seed = 0,
     timeout: Timeout = DEFAULT_TIMEOUT,
     python: Pythons = None,
@@ -188,27 +90,10 @@ def run(
     ] = False,
 ) -> None:
     """Train, check and time workloads; print a table and write a report."""
-    from figbench.cli.request import build_request
+    from figbench.cli.request import RunOptions, build_request
     from figbench.cli.run import run_and_report
 
-    request = build_request(
-        backends=backend or (),
-        preset=preset,
-        pythons=python or (),
-        device_name=device,
-        sources=workload or (),
-        modes=mode or (),
-        precisions=precision or (),
-        sizes=size or (),
-        batches=batch or (),
-        epochs=epochs,
-        steps=steps,
-        repeats=repeats,
-        until=until,
-        budget=budget,
-        seed=seed,
-        timeout=timeout,
-    )
+    request = build_request(RunOptions.of(context.params), device)
     raise typer.Exit(run_and_report(request, out, force, resume))
 
 

@@ -9,7 +9,7 @@ from figbench.cli.reading import chosen, read_cells
 from figbench.cli.table import laid_out
 from figbench.compare.metrics import METRICS
 from figbench.errors import BadInput
-from figbench.publish.plots import bars, roofline, scaling
+from figbench.publish.plots import bars, roofline, scaling, trend
 from figbench.publish.plots.canvas import rendered
 from figbench.publish.site import page
 from figbench.report.anonymize import anonymized
@@ -37,6 +37,8 @@ def plot(
     if kind == "roofline":
         reports = [*map(read, find(paths))]
         draw = partial(roofline.draw, chosen(map(outline_of, reports), only), reports)
+    elif kind == "trend":
+        draw = partial(trend.draw, read_cells(paths, only), METRICS[metric or "step"])
     elif kind == "scaling":
         draw = partial(scaling.draw, read_cells(paths, only), METRICS[metric or "throughput"])
     else:

@@ -12,8 +12,9 @@ from figbench.report.words import figure
 
 
 class Progress:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, among_others: bool = False) -> None:
         self._request = request
+        self._prefix = f"{(request.device.uuid or '')[:12]} " * among_others
         self._label = ""
         self._console = console(stderr=True)
         self._bar = progress.Progress(
@@ -24,7 +25,7 @@ class Progress:
             console=self._console,
             refresh_per_second=1,  # drawing takes a core from a worker that is being timed
             transient=True,
-            disable=not self._console.is_terminal,
+            disable=among_others or not self._console.is_terminal,
         )
         self._task = self._bar.add_task("")
 
@@ -38,7 +39,7 @@ class Progress:
             self._bar.stop()
 
     def starting(self, label: str, done: int, total: int) -> None:
-        self._label = label
+        self._label = self._prefix + label
         self._bar.update(self._task, completed=done, total=total)
 
     def stage(self, name: str) -> None:
@@ -52,7 +53,7 @@ class Progress:
             say(f"{self._label}: {result.status}: {result.reason}")
             return
         remarks: list[str] = [flag.name for flag in result.flags]
-        if len(result.repeats) < self._request.repeats:
+        if not result.soak and len(result.repeats) < self._request.repeats:
             remarks = ["provisional", *(name for name in remarks if name != "noisy")]
         say(
             f"{self._label}: {figure(result.step_seconds.median * 1e3)} ms a step, "

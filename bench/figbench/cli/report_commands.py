@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from figbench.cli.options import Force
+from figbench.cli.options import Force, Out
 
 commands = typer.Typer()
 
@@ -30,6 +30,7 @@ class Kind(StrEnum):
     bars = "bars"
     scaling = "scaling"
     roofline = "roofline"
+    trend = "trend"
 
 
 class Export(StrEnum):
@@ -72,7 +73,6 @@ TextFormat = Annotated[
         help="terminal, markdown, csv or latex. Default: by the suffix of --out, else terminal.",
     ),
 ]
-Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")]
 
 
 @commands.command(epilog="Example: figbench compare torch.json jax.json --across backend")
@@ -142,9 +142,10 @@ def plot(
     kind: Annotated[
         Kind,
         typer.Option(
-            metavar="bars|scaling|roofline",
+            metavar="bars|scaling|roofline|trend",
             case_sensitive=False,
-            help="Bars with intervals, a metric against the batch size, or the roofline.",
+            help="Bars with intervals, a metric against the batch size, the roofline, or a "
+            "metric from run to run.",
         ),
     ] = Kind.bars,
     metric: Annotated[
@@ -152,7 +153,7 @@ def plot(
         typer.Option(
             metavar="NAME",
             case_sensitive=False,
-            help=f"{METRICS} Default: time for bars, and throughput for scaling.",
+            help=f"{METRICS} Default: time for bars, throughput for scaling, step for trend.",
         ),
     ] = None,
     baseline: Baseline = None,

@@ -1,11 +1,13 @@
 """From the options of `figbench run` to a request, with every mistake found before any work."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+from msgspec import Struct
 
 from figbench.cli.text import share
 from figbench.errors import BadInput
-from figbench.install.installation import every_installation, select
+from figbench.install.installation import Installation, every_installation, select
 from figbench.machine.devices import choose_device, default_precision
 from figbench.measure.run import Request
 from figbench.report import command
@@ -18,56 +20,74 @@ DEFAULT_BUDGET = 600
 
 
 class Defaults(NamedTuple):
-    backends: Sequence[str]
+    every_backend: bool
     modes: Sequence[str]
     sizes: Sequence[str]
     precisions: Sequence[str]
     """Beside the device's default."""
     repeats: int
+    batches: Mapping[str, int] = {}
+    """Workloads at batches of their own, unless the options name workloads, sizes or batches."""
 
 
 PRESETS = {
-    None: Defaults([], ["tuned"], ["standard"], [], repeats=3),
-    "publish": Defaults(["all"], ["stock", "tuned"], ["standard", "large"], ["fp32"], repeats=5),
+    None: Defaults(False, ["tuned"], ["standard"], [], repeats=3),
+    "publish": Defaults(True, ["stock", "tuned"], ["standard", "large"], ["fp32"], repeats=5),
+    # Bound by memory bandwidth, by the matrix units, and by launching kernels.
+    "nightly": Defaults(
+        False, ["tuned"], ["standard"], [], 3, {"figtab1": 32, "figtab3": 256, "cifar1": 32}
+    ),
 }
 
 
-def build_request(
-    *,
-    backends: Sequence[str],
-    preset: str | None,
-    pythons: Sequence[str],
-    device_name: str | None,
-    sources: Sequence[str],
-    modes: Sequence[str],
-    precisions: Sequence[str],
-    sizes: Sequence[str],
-    batches: Sequence[int],
-    epochs: int | None,
-    steps: int | None,
-    repeats: int | None,
-    until: str | None,
-    budget: int | None,
-    seed: int,
-    timeout: int,
-) -> Request:
-    defaults = PRESETS[preset]
-    if not (backends := backends or defaults.backends):
-        raise BadInput("pass --backend NAME, --backend all or --preset publish")
-    repeats = repeats or defaults.repeats
-    by_workload = {load(source): source for source in sources or BUILT_IN}
+class RunOptions(Struct, frozen=True):
+    """What `run` and `nightly` are told to measure, under the options' names."""
+
+    seed: int
+    timeout: int
+    preset: str | None = None
+    backend: Sequence[str] = ()
+    python: Sequence[str] = ()
+    workload: Sequence[str] = ()
+    mode: Sequence[str] = ()
+    precision: Sequence[str] = ()
+    size: Sequence[str] = ()
+    batch: Sequence[int] = ()
+    epochs: int | None = None
+    steps: int | None = None
+    repeats: int | None = None
+    until: str | None = None
+    budget: int | None = None
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        return cls(**{n: given[n] for n in cls.__struct_fields__ if given.get(n) is not None})
+
+
+def build_request(asked: RunOptions, device_name: str | None) -> Request:
+    defaults = PRESETS[asked.preset]
+    if not (asked.backend or asked.preset):
+        raise BadInput("pass --backend NAME, --backend all or a --preset")
+    repeats = asked.repeats or defaults.repeats
+    own_set = bool(defaults.batches) and not (asked.workload or asked.size or asked.batch)
+    by_workload = {load(each): each for each in asked.workload or defaults.batches or BUILT_IN}
     names = [workload.name for workload in by_workload]
     if twice := next((name for name in names if names.count(name) > 1), None):
         raise BadInput(f"two different workloads are both called {twice!r}; rename one")
-    sizes, batches = _distinct(sizes or ([] if batches else defaults.sizes)), sorted({*batches})
+    sizes = _distinct(asked.size or ([] if asked.batch else defaults.sizes))
+    batches = sorted({*asked.batch})
     workloads: dict[Workload, Size | None] = {}
     for workload, source in by_workload.items():
-        workloads |= _at_each_batch(workload, source, sizes, batches)
-    goal = _until(until, budget)
-    installations = select([*backends], every_installation(pythons))
+        wanted = ([], [defaults.batches[source]]) if own_set else (sizes, batches)
+        workloads |= _at_each_batch(workload, source, *wanted)
+    goal = _until(asked.until, asked.budget)
+    known = every_installation(asked.python)
+    installations = select(asked.backend, known) if asked.backend else _by_default(defaults, known)
     device = choose_device(device_name)
-    chosen_modes = _distinct(modes or defaults.modes)
-    chosen_precisions = _distinct(precisions or [*defaults.precisions, default_precision(device)])
+    chosen_modes = _distinct(asked.mode or defaults.modes)
+    chosen_precisions = _distinct(
+        asked.precision or [*defaults.precisions, default_precision(device)]
+    )
 
     # With the defaults spelt out, so that it asks for the same on any machine.
     options: dict[str, Sequence[object]] = {
@@ -78,27 +98,35 @@ def build_request(
         "precision": chosen_precisions,
         "size": sizes,
         "batch": batches,
-        "epochs": [epochs],
-        "steps": [steps],
+        "epochs": [asked.epochs],
+        "steps": [asked.steps],
         "repeats": [repeats],
         "until": [goal and percent(goal.target)],
         "budget": [goal and f"{goal.budget_seconds:.0f}"],
-        "seed": [seed],
+        "seed": [asked.seed],
     }
+    if own_set:
+        options |= {"workload": [], "size": [], "preset": [asked.preset]}
     return Request(
         workloads=workloads,
         installations=installations,
         modes=chosen_modes,
         precisions=chosen_precisions,
         device=device,
-        epochs=epochs,
-        steps=steps,
+        epochs=asked.epochs,
+        steps=asked.steps,
         repeats=repeats,
         until=goal,
-        seed=seed,
-        timeout=timeout,
+        seed=asked.seed,
+        timeout=asked.timeout,
         command=command.join(options),
     )
+
+
+def _by_default(defaults: Defaults, known: Mapping[str, Installation]) -> list[Installation]:
+    installed = select(["all"], known)
+    preferred = [each for name in ("torch", "jax") for each in installed if each.name == name]
+    return installed if defaults.every_backend else (preferred or installed)[:1]
 
 
 def _distinct(words: Iterable[str]) -> list[Any]:

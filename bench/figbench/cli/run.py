@@ -35,7 +35,7 @@ def run_and_report(request: Request, out: Path, force: bool, resume: bool) -> Ex
             with holding(request.device, say), Progress(request) as progress:
                 for _ in run.measure(progress):
                     # After each repeat, so that not even SIGKILL loses one.
-                    _save(run.report(), file)
+                    save(run.report(), file)
         except CardFault as fault:
             say(f"figbench: {fault}")
         finally:
@@ -51,7 +51,7 @@ def exit_status(report: Report, saved: bool) -> Exit:
     return Exit.FINE if statuses == {"ok"} and report.complete and saved else Exit.UNAVAILABLE
 
 
-def _save(report: Report, file: ReportFile) -> bool:
+def save(report: Report, file: ReportFile) -> bool:
     """A failure leaves the last version whole, and the run goes on: there may be room later."""
     intended = file.path
     try:
@@ -67,10 +67,10 @@ def _save(report: Report, file: ReportFile) -> bool:
 
 def _conclude(report: Report, file: ReportFile) -> bool:
     """Keep the report somewhere, and show it. Returns whether it is where it was meant to be."""
-    saved = _save(report, file)
+    saved = save(report, file)
     if not saved:
         file = ReportFile(Path(tempfile.gettempdir(), f"figbench-{new_name()}"), may_replace=False)
-        if not _save(report, file):
+        if not save(report, file):
             say("No disk would take the report, so it follows on standard output.")
             sys.stdout.buffer.write(encode(report))
             print_results(report)

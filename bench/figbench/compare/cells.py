@@ -15,6 +15,9 @@ from figbench.spec.load import BUILT_IN
 Setup = tuple[tuple[str, str], ...]
 """The software and settings that a speed depends on, as names and values."""
 
+MACHINE = ("driver", "host CPU", "power limit")
+"""The names in a setup that are not software of figbench's or a framework's."""
+
 
 class Unit(NamedTuple):
     """One card, or so many cores of one model of CPU. Anonymizing a report does not change it."""
@@ -31,9 +34,12 @@ class Method(NamedTuple):
     revision: int
     cut_to: int
     """The steps timed of each epoch, or 0 for all."""
+    soak: bool
 
     @property
     def window(self) -> str:
+        if self.soak:
+            return "a soak"
         return f"the first {counted(self.cut_to, 'step')}" if self.cut_to else "whole epochs"
 
 
@@ -182,7 +188,7 @@ def _work(report: Outline, result: Result) -> Work:
         result.precision,
         result.digests.spec,
         result.digests.data,
-        Method(report.method, cut_to),
+        Method(report.method, cut_to, result.soak),
     )
 
 

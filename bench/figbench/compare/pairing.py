@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from figbench.compare.cells import Cell, Method, Work, workload_order
+from figbench.compare.cells import Cell, Work, workload_order
 from figbench.compare.selection import FIELDS, resolve, selected
 from figbench.errors import BadInput, unknown
 
@@ -70,7 +70,7 @@ def pair(base: Sequence[Cell], new: Sequence[Cell], across: Collection[str]) -> 
 def _fields(cell: Cell, across: Collection[str]) -> dict[str, object]:
     fields: dict[str, object] = cell.work._asdict()
     if not _RESIZING.isdisjoint(across):
-        fields["method"] = Method(cell.work.method.revision, cell.projected)
+        fields["method"] = cell.work.method._replace(cut_to=cell.projected)
     return {name: value for name, value in fields.items() if name not in across}
 
 

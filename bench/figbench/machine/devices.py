@@ -13,6 +13,7 @@ from figbench.report.format import Device
 # From cuda.h.
 _STUB_LIBRARY, _NO_DEVICE = 34, 100
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
+_ADVICE = "Pass --device cpu to measure the CPU."
 
 
 class NoCard(Unavailable):
@@ -20,7 +21,7 @@ class NoCard(Unavailable):
 
 
 def choose_device(request: str | None) -> Device:
-    """`request` is "cpu", "cuda:N", or None for the first card if there is one."""
+    """`request` is "cpu", "cuda:N", a card's UUID, or None for the first card if there is one."""
     if request is None:
         try:
             return _card(0)
@@ -30,7 +31,30 @@ def choose_device(request: str | None) -> Device:
         return _cpu()
     if match := re.fullmatch(r"cuda(?::([0-9]{1,4}))?", request.lower()):
         return _card(int(match[1] or 0))
-    raise BadInput(f"unknown device {request!r}. Expected cpu, or cuda:N such as cuda:0.")
+    if re.match("(gpu|mig)-", request.lower()):
+        return _by_uuid(request)
+    raise BadInput(f"unknown device {request!r}. Expected cpu, cuda:N such as cuda:0, or a UUID.")
+
+
+def every_card() -> tuple[list[Device], list[Unavailable]]:
+    """Those that CUDA sees and can describe, and what is wrong with the others."""
+    cards, faults = [], []
+    for index in range(_Cuda("CUDA").count()):
+        try:
+            cards.append(_card(index))
+        except Unavailable as fault:
+            faults.append(fault)
+    return cards, faults
+
+
+def _by_uuid(start: str) -> Device:
+    cards, faults = every_card()
+    found = [card for card in cards if (card.uuid or "").lower().startswith(start.lower())]
+    if len(found) > 1:
+        raise BadInput(f"{start} is the start of {len(found)} cards' UUIDs; give more of it")
+    if not found:
+        raise Unavailable(" ".join([f"CUDA sees no card {start}.", *map(str, faults)]))
+    return found[0]
 
 
 def _is_ampere_or_later(device: Device) -> bool:
@@ -59,35 +83,46 @@ def _cpu() -> Device:
     return Device("cpu", host.cpu, host.memory_bytes)
 
 
-def _card(index: int) -> Device:
-    unusable = f"cuda:{index} is not usable"
-    advice = "Pass --device cpu to measure the CPU."
-    try:
-        cuda = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        raise NoCard(f"{unusable}: no NVIDIA driver is installed. {advice}") from None
+class _Cuda:
+    """The driver. Its errors say that `subject` is not usable."""
 
-    def call(function: str, *arguments: object) -> None:
-        status = getattr(cuda, function)(*arguments)
+    def __init__(self, subject: str) -> None:
+        self._unusable = f"{subject} is not usable"
+        try:
+            self._library = ctypes.CDLL("libcuda.so.1")
+        except OSError:
+            raise NoCard(f"{self._unusable}: no NVIDIA driver is installed. {_ADVICE}") from None
+        self.call("cuInit", 0)
+
+    def call(self, function: str, *arguments: object) -> None:
+        status = getattr(self._library, function)(*arguments)
         if status in (_STUB_LIBRARY, _NO_DEVICE):
-            raise NoCard(f"{unusable}: CUDA sees no card. {advice}")
+            raise NoCard(f"{self._unusable}: CUDA sees no card. {_ADVICE}")
         if status:
             meaning = ctypes.c_char_p()
-            cuda.cuGetErrorString(status, ctypes.byref(meaning))
+            self._library.cuGetErrorString(status, ctypes.byref(meaning))
             raise Unavailable(
-                f"{unusable}: {function} failed with CUDA error {status} "
+                f"{self._unusable}: {function} failed with CUDA error {status} "
                 f"({(meaning.value or b'unknown').decode()}). Check the driver with nvidia-smi; "
-                f"after an upgrade it needs a reboot. {advice}"
+                f"after an upgrade it needs a reboot. {_ADVICE}"
             )
 
-    def integer(function: str, *arguments: object) -> int:
+    def integer(self, function: str, *arguments: object) -> int:
         value = ctypes.c_int()
-        call(function, ctypes.byref(value), *arguments)
+        self.call(function, ctypes.byref(value), *arguments)
         return value.value
 
-    call("cuInit", 0)
-    if index >= (count := integer("cuDeviceGetCount")):
-        raise Unavailable(f"{unusable}: CUDA sees {count} card(s), numbered from 0.")
+    def count(self) -> int:
+        return self.integer("cuDeviceGetCount")
+
+
+def _card(index: int) -> Device:
+    cuda = _Cuda(f"cuda:{index}")
+    call, integer = cuda.call, cuda.integer
+    if index >= (count := cuda.count()):
+        raise Unavailable(
+            f"cuda:{index} is not usable: CUDA sees {count} card(s), numbered from 0."
+        )
     card = integer("cuDeviceGet", index)
     name, memory = ctypes.create_string_buffer(256), ctypes.c_size_t()
     call("cuDeviceGetName", name, len(name), card)

@@ -113,7 +113,11 @@ class Cell:
             expected = self.subject.expected(self._checked, bounds)
         except MemoryError:
             return Failed("oom", "the float64 reference does not fit in the host's memory")
-        findings = judge(self._checked, outcome.evidence, expected, bounds)
+        findings = [
+            finding
+            for evidence in outcome.evidence
+            for finding in judge(self._checked, evidence, expected, bounds)
+        ]
         self._findings.append(findings)
         self._check_seconds += outcome.check_seconds + perf_counter() - started
         if wrong := [finding for finding in findings if not finding.passed]:
@@ -142,6 +146,7 @@ class Cell:
             digests=subject.digests,
             data=DataSource(workload.data.generator, generated=True, count=workload.data.train),
             timed_steps=steps,
+            soak=subject.is_soak,
             until=_outcome(until, repeats) if until and repeats else None,
             measured_precision=self._precision,
             repeats=repeats,

@@ -11,6 +11,8 @@ from figbench.report.format import Report
 
 
 def require_same_conditions(earlier: Report, now: Report, cells: list[Cell]) -> None:
+    if any(result.soak for result in earlier.results):
+        raise BadInput("--resume: that report is of a nightly run, which cannot be resumed")
     if earlier.command != now.command:
         raise BadInput(f"--resume: that report is of another command: {earlier.command}")
     _require_same(_circumstances(earlier), _circumstances(now))

@@ -17,13 +17,13 @@ from figbench.measure.cell import Cell, key_of
 from figbench.measure.launcher import Launcher, Listener
 from figbench.measure.limits import require_room_on_host
 from figbench.measure.resume import require_same_conditions
-from figbench.measure.subject import Subject
+from figbench.measure.subject import Expectations, Subject
 from figbench.report import summary
 from figbench.report.format import Ceilings, Device, Report, Result, Size, Until
-from figbench.spec.cost import nominal_step_seconds
+from figbench.spec.cost import nominal_step_seconds, step_flops
 from figbench.spec.workload import Workload
 from figbench.worker.messages import Failed, Probe, Probed
-from figbench.worker.timing import METHOD, choose_window
+from figbench.worker.timing import METHOD, choose_window, soak_window
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Request:
     seed: int
     timeout: float
     command: str
+    soak_seconds: float = 0
+    expectations: Expectations = dataclasses.field(default_factory=dict)
 
 
 class Observer(Listener, Protocol):
@@ -61,7 +63,9 @@ class Run:
             require_room_on_host(workload, self._host)
         device, window = request.device, (request.device.platform, request.epochs, request.steps)
         subjects = [
-            Subject(workload, size, request.seed, choose_window(workload, *window))
+            Subject(
+                workload, size, request.seed, choose_window(workload, *window), request.expectations
+            )
             for workload, size in request.workloads.items()
         ]
         self._cells = [
@@ -70,6 +74,7 @@ class Run:
                 subjects, request.installations, request.precisions, request.modes
             )
         ]
+        self._soaks = [_soak(self._cells, request.soak_seconds)] if request.soak_seconds else []
 
     def resume(self, earlier: Report) -> None:
         """Take on an earlier run's repeats. Raises `BadInput` if they would not be comparable."""
@@ -85,6 +90,12 @@ class Run:
 
     def measure(self, observer: Observer) -> Iterator[None]:
         """Pauses after each piece of work, when the report has grown."""
+        for soak in self._soaks:
+            observer.starting(f"{soak.subject.workload.name}, soak", 0, 1)
+            soak.measure(observer)
+            observer.finished(soak.result())
+            yield
+
         repeats = self._request.repeats
         # A round gives each cell one repeat, so that a slow spell cannot hit one cell alone.
         cheapest_first = sorted(self._cells, key=_cost)
@@ -112,7 +123,7 @@ class Run:
 
     def report(self) -> Report:
         """Of what has been measured so far."""
-        measured = [cell for cell in self._cells if cell.repeats or cell.failure]
+        measured = [cell for cell in self._cells + self._soaks if cell.repeats or cell.failure]
         return Report(
             schema=1,
             figbench=__version__,
@@ -158,6 +169,15 @@ class Run:
 
 def _cost(cell: Cell) -> float:
     return nominal_step_seconds(cell.subject.workload)
+
+
+def _soak(cells: list[Cell], seconds: float) -> Cell:
+    """Of the cell that has the most arithmetic a step, and so draws the most power."""
+    cell = max(
+        cells, key=lambda cell: (cell.launcher.mode == "tuned", step_flops(cell.subject.workload))
+    )
+    window = soak_window(cell.subject.window, seconds)
+    return Cell(dataclasses.replace(cell.subject, window=window), cell.launcher)
 
 
 def _probe(launcher: Launcher, listener: Listener) -> Ceilings:

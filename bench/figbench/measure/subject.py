@@ -11,6 +11,9 @@ from figbench.report.format import Digests, Size
 from figbench.spec.workload import Workload
 from figbench.worker.messages import Window
 
+Expectations = dict[tuple[Workload, Bounds], list[Expectation]]
+"""The reference's work for one seed, which holds for any device."""
+
 
 @dataclass
 class Subject:
@@ -18,7 +21,11 @@ class Subject:
     size: Size | None
     seed: int
     window: Window
-    _expected: dict[tuple[Workload, Bounds], list[Expectation]] = field(default_factory=dict)
+    known: Expectations = field(default_factory=dict)
+
+    @property
+    def is_soak(self) -> bool:
+        return bool(self.window.further_loads)
 
     @cached_property
     def digests(self) -> Digests:
@@ -28,8 +35,8 @@ class Subject:
 
     def expected(self, checked: Workload, bounds: Bounds) -> list[Expectation]:
         """`checked` is the workload, or its form without dropout."""
-        if (checked, bounds) not in self._expected:
+        if (checked, bounds) not in self.known:
             dataset = training_set(checked)
             plan = Plan(checked, dataset.labels, self.seed)
-            self._expected[checked, bounds] = expectations(plan, dataset, bounds)
-        return self._expected[checked, bounds]
+            self.known[checked, bounds] = expectations(plan, dataset, bounds)
+        return self.known[checked, bounds]

@@ -19,7 +19,8 @@ LABELS = ("device", "workload", "backend", "mode", "precision", "batch")
 def labels(outcome: Outcome) -> dict[str, str]:
     """With both values of a field that differs."""
     cells = outcome.pair.base[:1] + outcome.pair.new[:1]
-    return {name: " -> ".join(dict.fromkeys(map(FIELDS[name], cells))) for name in LABELS}
+    found = {name: " -> ".join(dict.fromkeys(map(FIELDS[name], cells))) for name in LABELS}
+    return found | {"workload": found["workload"] + " soak" * cells[0].result.soak}
 
 
 def reasons(outcomes: Sequence[Outcome]) -> list[str]:

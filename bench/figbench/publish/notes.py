@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from figbench.backend.interface import WIDENED_BF16
-from figbench.compare.cells import Cell, interrupted
+from figbench.compare.cells import MACHINE, Cell, interrupted
 from figbench.compare.verdict import Floors
 from figbench.publish import quoted
 from figbench.publish.entries import FLAGS, Entry, letters
@@ -75,7 +75,7 @@ def software(cells: Iterable[Cell]) -> Iterator[str]:
         versions = ", ".join(f"{name} {version}" for name, version in lowering.libraries.items())
         text = f"{cell.work.backend} ran on {versions}, with lowering {lowering.revision}."
         lines[cell.work.backend][cell.device, text] = None
-        machine = [f"{n} {v}" for n, v in cell.setup if n in ("driver", "host CPU", "power limit")]
+        machine = [f"{n} {v}" for n, v in cell.setup if n in MACHINE]
         machine.append(f"timed by method {cell.report.method}.")
         lines[""][cell.device, "; ".join(machine)] = None
     for _, labelled in sorted(lines.items()):

@@ -35,6 +35,7 @@ def for_each_result(report: Report) -> list[str]:
 
     def narrowed(result: Result) -> dict[str, Sequence[object]]:
         return {
+            "preset": [],
             "backend": [result.backend],
             "workload": [sources.get(result.workload, result.workload)],
             "mode": [result.mode],

@@ -22,7 +22,7 @@ NOISY_ABOVE = 0.05
 _COOL_IT = "Check the card's cooling, and run again."
 _POWER_IT = "Check the card's power supply, cables and cooling, and run again."
 # Idle, and clocks that the user set, are reasons too, but not throttling. The gravest come first.
-_THROTTLES = {
+THROTTLES = {
     "power_brake": _POWER_IT,
     "hardware_thermal": _COOL_IT,
     "hardware_slowdown": _POWER_IT,
@@ -44,20 +44,20 @@ def flags(repeats: Sequence[Repeat]) -> list[Flag]:
 
 
 def _throttled(windows: list[Conditions]) -> Flag | None:
-    shares = {name: max(_throttled_share(each, name) for each in windows) for name in _THROTTLES}
+    shares = {name: max(throttled_share(each, name) for each in windows) for name in THROTTLES}
     causes = [name for name, share in shares.items() if share >= THROTTLED_FROM]
     if not causes:
         return None
-    card = max(windows, key=lambda window: _throttled_share(window, causes[0])).card
+    card = max(windows, key=lambda window: throttled_share(window, causes[0])).card
     assert card
     evidence = " and ".join(
         f"{name.replace('_', ' ')} for up to {_percent(shares[name])} of a window"
         for name in causes
     )
-    return Flag("throttled", ", ".join([evidence, *_readings(card)]), _THROTTLES[causes[0]])
+    return Flag("throttled", ", ".join([evidence, *_readings(card)]), THROTTLES[causes[0]])
 
 
-def _throttled_share(window: Conditions, cause: str) -> float:
+def throttled_share(window: Conditions, cause: str) -> float:
     """The counters catch what falls between samples, and the samples serve older drivers."""
     if window.card is None:
         return 0.0

@@ -164,7 +164,8 @@ class Result(Struct, frozen=True, kw_only=True):
 
     `size` is null for a batch that is neither of the workload's own. `spread` is the standard
     deviation of the repeats' logarithms. `repeats_before_failure` are kept for resuming, and
-    `earlier_failures` are those that a resumed run tried again.
+    `earlier_failures` are those that a resumed run tried again. A `soak` is a nightly run's one
+    long process, which is checked several times.
     """
 
     workload: str
@@ -182,6 +183,7 @@ class Result(Struct, frozen=True, kw_only=True):
     data: DataSource
     steps_per_epoch: Count
     timed_steps: Count
+    soak: bool = False
     step_seconds: Interval | None
     epoch_seconds: EpochInterval | None
     images_per_second: Interval | None
@@ -201,7 +203,8 @@ class Result(Struct, frozen=True, kw_only=True):
 class Report(Struct, frozen=True, kw_only=True):
     """One `figbench run`. It is not `complete` while it goes on, or if it was interrupted.
 
-    `method` is the revision of what the harness times.
+    `method` is the revision of what the harness times. A `rerun` is a nightly run's second opinion
+    on the run before it. `slurm_job` is the job in which a nightly run was made.
     """
 
     schema: Literal[1]
@@ -211,6 +214,8 @@ class Report(Struct, frozen=True, kw_only=True):
     resumed: list[str]
     command: str
     complete: bool
+    rerun: bool = False
+    slurm_job: str | None = None
     until: Until | None
     host: Host
     device: Device

@@ -72,6 +72,7 @@ class Result(_Part, frozen=True):
     repeats: list[Repeat]
     earlier_failures: list[str]
     lowering: Lowering
+    soak: bool = False
 
     def __post_init__(self) -> None:
         if self.status == "ok" and not self.repeats:

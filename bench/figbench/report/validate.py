@@ -22,6 +22,7 @@ def faults(report: Report) -> Iterator[str]:
     workloads = {(workload.name, workload.batch): workload for workload in report.workloads}
     labels = [
         f"{each.workload} batch {each.batch} {each.backend} {each.mode} {each.precision}"
+        + " soak" * each.soak
         for each in report.results
     ]
     for label, count in Counter(labels).items():

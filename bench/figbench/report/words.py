@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
 from decimal import Decimal
+
+from figbench.errors import BadInput
 
 
 def figure(value: float) -> str:
@@ -18,6 +21,18 @@ def percent(share: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def timestamp(started: str) -> float:
+    try:
+        time = datetime.fromisoformat(started)
+        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).timestamp()
+    except (ValueError, OverflowError):
+        raise BadInput(f"a report's start is not a time: {started!r}") from None
+
+
+def day(seconds: float) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d}"
 
 
 def printable(text: str) -> str:

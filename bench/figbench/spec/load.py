@@ -1,7 +1,6 @@
 """Reading workloads from TOML: the built-in ones by name, a user's own by path."""
 
 import glob
-import tomllib
 from pathlib import Path
 
 import msgspec
@@ -9,9 +8,9 @@ import msgspec
 from figbench.errors import BadInput, unknown
 from figbench.spec.explain import explain
 from figbench.spec.workload import Workload
+from figbench.storage import read_toml
 
 BUILT_IN = ("figtab1", "figtab2", "figtab3", "cifar1", "cifar2", "catsdogs1", "catsdogs2")
-MAX_FILE_BYTES = 100_000
 
 
 def locate(name_or_path: str) -> Path:
@@ -31,16 +30,7 @@ def locate(name_or_path: str) -> Path:
 def load(name_or_path: str, batch: int | None = None) -> Workload:
     """The workload, at another batch size than its own if one is given."""
     path = locate(name_or_path)
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise BadInput(f"{path}: expected a workload file of at most {MAX_FILE_BYTES:,} bytes")
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise BadInput(f"{path}: expected UTF-8 text; save the file as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{path}: not valid TOML: {error}") from None
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from None
+    document = read_toml(path)
     try:
         workload = msgspec.convert(document, Workload)
     except msgspec.ValidationError as error:

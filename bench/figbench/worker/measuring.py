@@ -12,7 +12,7 @@ from figbench.plan.plan import Plan
 from figbench.spec.workload import Workload
 from figbench.worker import timing
 from figbench.worker.assignment import Assignment
-from figbench.worker.messages import Failed, Measure, Measured
+from figbench.worker.messages import Failed, Measure, Measured, Window
 from figbench.worker.precision import measure_precision
 
 
@@ -63,7 +63,13 @@ def measure(assignment: Assignment, task: Measure) -> Measured | Failed:
         gc.unfreeze()
         gc.collect()
         trainer, plan, _ = lower(checked)
-    evidence = gather(trainer, plan, task.check_sequence)
+    evidence = [gather(trainer, plan, task.check_sequence)]
+    for seconds in task.window.further_loads:
+        assignment.announce("checking again")
+        trainer.load(plan.initial_state())
+        load = Window(task.window.steps, epochs=1, seconds=seconds)
+        started += sum(lap.seconds for lap in timing.timed_laps(trainer, schedules, load, _quietly))
+        evidence.append(gather(trainer, plan, with_sequence=False))
     precision = measure_precision(assignment.operations())
     return Measured(
         compile_seconds,
@@ -76,6 +82,10 @@ def measure(assignment: Assignment, task: Measure) -> Measured | Failed:
         check_seconds=perf_counter() - started,
         precision=precision,
     )
+
+
+def _quietly(epoch: int) -> None:
+    pass
 
 
 def _forget_setup() -> None:

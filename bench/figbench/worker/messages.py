@@ -14,11 +14,15 @@ class Message(Struct, frozen=True, tag=True):
 
 
 class Window(Struct, frozen=True):
-    """Time epochs of `steps` steps until there are `epochs` of them and `seconds` have passed."""
+    """Time epochs of `steps` steps until there are `epochs` of them and `seconds` have passed.
+
+    A soak then checks again after each of `further_loads`, in seconds of more training.
+    """
 
     steps: int
     epochs: int
     seconds: float = 0.0
+    further_loads: tuple[float, ...] = ()
 
 
 class Measure(Message, frozen=True):
@@ -72,7 +76,7 @@ class Measured(Message, frozen=True):
     losses: list[float]
     allocator_peak_bytes: int | None
     choices: tuple[str, ...]
-    evidence: Evidence
+    evidence: list[Evidence]
     check_seconds: float
     precision: MeasuredPrecision
 

@@ -19,6 +19,7 @@ CARD_SECONDS = 2.0
 WARMUP_SECONDS = 0.5
 WARMUP_STEPS = 3
 DRAWN_EPOCHS = 16
+FURTHER_CHECKS = 5
 
 
 class Lap(NamedTuple):
@@ -36,6 +37,12 @@ def choose_window(
     if epochs is not None:
         return Window(steps, epochs)
     return Window(steps, DEFAULT_EPOCHS, CARD_SECONDS if platform == "cuda" else 0.0)
+
+
+def soak_window(usual: Window, seconds: float) -> Window:
+    """Two thirds are timed. The rest keeps the device hot between further checks."""
+    loads = (seconds / 3 / FURTHER_CHECKS,) * FURTHER_CHECKS
+    return Window(usual.steps, 1, seconds * 2 / 3, loads)
 
 
 def lap(trainer: Trainer, schedule: Schedule) -> Lap:

@@ -1,17 +1,16 @@
 """A file for the node exporter's textfile collector."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 
 from figbench.compare.cells import Cell, interrupted, variants
 from figbench.compare.metrics import ENERGY, MEMORY, THROUGHPUT, TIME, memory_field
-from figbench.errors import BadInput
 from figbench.publish.entries import FLAGS
 from figbench.report import summary
-from figbench.report.words import printable
+from figbench.report.words import printable, timestamp
 
 _HELP = {
     "ok": "1 if every run of this result passed its check and finished.",
@@ -31,46 +30,52 @@ _HELP = {
 }
 
 
+Gauge = tuple[str, dict[str, str], float]
+"""A name without its prefix, labels, and a value."""
+
+
+@dataclass(eq=False)
 class _Collector:
-    def __init__(self, cells: Sequence[Cell]) -> None:
-        self._cells = cells
+    families: list[GaugeMetricFamily]
 
     def collect(self) -> list[GaugeMetricFamily]:
-        gauges = {name: GaugeMetricFamily(f"figbench_{name}", text) for name, text in _HELP.items()}
-        variant = variants(self._cells)
-        unfinished = {device for device, _ in interrupted(self._cells)}
-        for cell in {cell.unit: cell for cell in self._cells}.values():
-            gauge = gauges["run_complete"]
-            gauge.add_sample(gauge.name, _device(cell), cell.device not in unfinished)
-        for cell in self._cells:
-            fields = ("workload", "backend", "mode", "precision", "batch")
-            labels = _device(cell) | {n: printable(str(getattr(cell.work, n))) for n in fields}
-            labels |= {"variant": printable(variant[cell])} if variant[cell] else {}
-            for name, value in _values(cell):
-                gauges[name].add_sample(gauges[name].name, labels, value)
-            for flag in FLAGS if cell.repeats else ():
-                gauges["flag"].add_sample(
-                    "figbench_flag", labels | {"flag": flag}, flag in cell.flags
-                )
-        return [gauge for gauge in gauges.values() if gauge.samples]
+        return self.families
 
 
 def render(cells: Sequence[Cell]) -> str:
+    return document(_HELP, _gauges(cells))
+
+
+def document(helps: Mapping[str, str], gauges: Iterable[Gauge]) -> str:
+    families = {name: GaugeMetricFamily(f"figbench_{name}", text) for name, text in helps.items()}
+    for name, labels, value in gauges:
+        texts = {label: printable(text) for label, text in labels.items() if text}
+        families[name].add_sample(families[name].name, texts, value)
     registry = CollectorRegistry()
-    registry.register(_Collector(cells))
+    registry.register(_Collector([family for family in families.values() if family.samples]))
     return generate_latest(registry).decode()
 
 
+def _gauges(cells: Sequence[Cell]) -> Iterator[Gauge]:
+    variant, unfinished = variants(cells), {device for device, _ in interrupted(cells)}
+    for cell in {cell.unit: cell for cell in cells}.values():
+        yield "run_complete", _device(cell), cell.device not in unfinished
+    for cell in cells:
+        fields = ("workload", "backend", "mode", "precision", "batch")
+        labels = _device(cell) | {name: str(getattr(cell.work, name)) for name in fields}
+        labels["variant"] = variant[cell]
+        yield from ((name, labels, value) for name, value in _values(cell))
+        for flag in FLAGS if cell.repeats else ():
+            yield "flag", labels | {"flag": flag}, flag in cell.flags
+
+
 def _device(cell: Cell) -> dict[str, str]:
-    return {"device": printable(cell.unit.model), "uuid": printable(cell.report.device.uuid or "")}
+    return {"device": cell.unit.model, "uuid": cell.report.device.uuid or ""}
 
 
 def _values(cell: Cell) -> Iterator[tuple[str, float]]:
     yield "ok", not cell.failure
-    try:
-        yield "run_start_time_seconds", datetime.fromisoformat(cell.report.started).timestamp()
-    except ValueError:
-        raise BadInput(f"a report's start is not a time: {cell.report.started!r}") from None
+    yield "run_start_time_seconds", timestamp(cell.report.started)
     if not cell.repeats:
         return
     step = summary.interval(cell.step_seconds)

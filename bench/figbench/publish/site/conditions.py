@@ -24,9 +24,7 @@ def conditions(cell: Cell, reports: Sequence[Report]) -> dict[str, str]:
     found: dict[str, str] = {
         "measured": " to ".join(dict.fromkeys((starts[0], starts[-1]))),
         "runs": str(len(starts)),
-        "timed": f"{cell.work.method.window} of {result.steps_per_epoch:,}"
-        if cell.projected
-        else f"whole epochs of {counted(result.steps_per_epoch, 'step')}",
+        "timed": f"{cell.work.method.window}; an epoch has {result.steps_per_epoch:,} steps",
         "ms a step in each process": ", ".join(figure(1e3 * s) for s in cell.step_seconds[:50]),
         "data": f"{data.count:,} {'generated ' * data.generated}pictures ({data.name})",
         "check": _check(result) if cell.repeats else "",

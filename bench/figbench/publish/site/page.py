@@ -10,13 +10,13 @@ import jinja2
 from matplotlib.figure import Figure
 
 from figbench.compare.cells import Cell, variants
-from figbench.compare.metrics import METRICS, THROUGHPUT
+from figbench.compare.metrics import METRICS, STEP, THROUGHPUT
 from figbench.compare.selection import FIELDS
 from figbench.errors import BadInput
 from figbench.publish import notes, tables
 from figbench.publish.entries import entry_of
 from figbench.publish.grid import grids
-from figbench.publish.plots import roofline, scaling
+from figbench.publish.plots import roofline, scaling, trend
 from figbench.publish.plots.canvas import rendered
 from figbench.publish.site.conditions import conditions
 from figbench.report import command
@@ -65,6 +65,7 @@ def render(cells: Sequence[Cell], reports: Sequence[Report], title: str) -> str:
         charts=charts,
         results=results,
         plots={
+            "Trends": _plot(partial(trend.draw, cells, STEP)),
             "Batch scaling": _plot(partial(scaling.draw, cells, THROUGHPUT)),
             "Roofline": _plot(partial(roofline.draw, cells, reports)),
         },

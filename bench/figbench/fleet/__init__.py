@@ -1,0 +1,1 @@
+"""A history of nightly runs, and what it says of each card."""
