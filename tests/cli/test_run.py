@@ -113,7 +113,7 @@ def test_sizes_and_a_sweep_of_batches(figbench):
     sizes = [(result["batch"], result["size"], result["steps_per_epoch"]) for result in results]
     assert sizes == [(3, None, 10), (6, "standard", 5), (14, "large", 2)]
     assert re.findall(r"^small +(\d+) ", figbench.out, re.MULTILINE) == ["3", "6", "14"]
-    assert "small batch 3, small batch 6: the last batch lacks 7% of" in figbench.out
+    assert "small batch 3; small batch 6: the last batch lacks 7% of" in figbench.out
 
 
 def test_until_says_whether_the_interval_settled_or_the_budget_ran_out(figbench):
@@ -179,7 +179,7 @@ def test_no_card_exits_3_and_runs_nothing(figbench):
     [
         (["--backend", "pytorch"], "Did you mean 'torch'"),
         (["--workload", "cifar"], "Did you mean 'cifar"),
-        (["--device", "gpu"], "Expected cpu, or cuda:N"),
+        (["--device", "gpu"], "Expected cpu, cuda:N"),
         (["--steps", "0"], "--steps"),
         (["--epochs", "9" * 30], "--epochs"),
         (["--out", "table.csv"], "a .json file or a folder"),
@@ -190,7 +190,7 @@ def test_no_card_exits_3_and_runs_nothing(figbench):
         (["--batch", "32", "--batch", "10001"], "figtab1 at batch 10001: expected at most 10,000"),
         (["--workload", "sizeless.toml", "--size", "large"], "Set large_batch"),
         (["--python", "torch=/nowhere/python"], "no such interpreter"),
-        (["--out", "taken.json", "--resume"], "not a whole figbench report"),
+        (["--out", "taken.json", "--resume"], "is not JSON"),
         (["--out", "taken.json"], "Pass --force"),
         (["--out", "taken.json/below.json"], "cannot write to taken.json"),
         (["--workload", "cifar1", "--workload", "cifar1.toml"], "both called 'cifar1'"),

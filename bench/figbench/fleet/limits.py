@@ -14,9 +14,9 @@ from scipy.special import stdtrit
 from figbench.compare.verdict import Floors
 
 FLOORS = {"time": math.log1p(Floors().time), "memory": math.log1p(Floors().memory)}
-WINDOWS = {1: 4.1, 2: 3.8, 3: 3.6, 5: 3.6}
+WINDOWS = {1: 4.0, 3: 3.8, 5: 4.4}
 """The counts of last nights that are averaged, and the fewest standard errors that each needs.
-One night needs most, because real noise has heavier tails than the normal."""
+That is more than the confidence asks, because real noise has heavier tails than the normal."""
 CONFIDENCE = 0.9995
 
 # What is assumed before any evidence, and how many degrees of freedom that is worth.
@@ -77,10 +77,10 @@ class Noise(NamedTuple):
 
 def excess(deviations: Sequence[float], limit: Callable[[int], float]) -> float | None:
     """The mean of the shortest run of last nights that is beyond its limit. Newest first."""
-    tonight, most = deviations[0], limit(1)
+    tonight, most = deviations[0], 0.9 * limit(1)
     for nights in WINDOWS:
         # Tonight must show it too, so that an alarm ends with its cause.
-        if nights <= len(deviations) and tonight > (bound := limit(nights)) / 2:
+        if nights <= len(deviations) and tonight > 0.6 * (bound := limit(nights)):
             # Capped, so that one wild night in the past cannot carry the rest.
             earlier = [min(each, most) for each in deviations[1:nights]]
             if (mean := fmean([tonight, *earlier])) > bound:
