@@ -49,7 +49,7 @@ def test_the_soak_loads_the_card_and_checks_it_again_and_again(night, with_cards
     losses = [sum("loss" in each.what for each in r.check.findings[0]) for r in (usual, soak)]
     assert losses == [2, 12]
     with_cards("validate", "h")
-    assert "over a soak" in with_cards("table", "h")[0]
+    assert "standard size, soak" in with_cards("table", "h")[0]
 
     (with_cards.folder / "corrupt").write_text("9")
     assert "wrong_result in ailing soak" in night(

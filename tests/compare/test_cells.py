@@ -32,7 +32,6 @@ def test_noise_is_judged_on_the_pool():
     [
         report(number=1),
         report(result(libraries={"jax": "0.11"})),
-        report(result(card={"power_limit_watts": 300})),
         report(result(steps=4)),
         report(method=2),
     ],
@@ -41,8 +40,24 @@ def test_what_moves_a_speed_is_kept_apart(other):
     assert len(cells(report(), other)) == 2
 
 
+def test_power_limits_are_kept_apart():
+    assert len(cells(*(report(result(card={"power_limit_watts": w})) for w in (300, 700)))) == 2
+
+
+def test_anonymizing_changes_no_pool_and_no_label_has_a_path():
+    reports = [report(), report(day=2)]
+    for each, folder in zip(reports, ("12", "13"), strict=True):
+        each.results[0].lowering.environment["XLA_FLAGS"] = f"--dir=/home/ada/cuda-{folder}"
+    found = cells(*reports, *map(anonymized, reports))
+    assert [len(cell.repeats) for cell in found] == [5, 5]
+    assert "ada" not in str([cell.setup for cell in found])
+
+
 def test_a_wrong_result_voids_the_figure_and_another_failure_flags_it():
-    (wrong,) = cells(report(day=2), report(result(status="wrong_result")))
+    (wrong,) = cells(
+        report(result(card={"power_limit_watts": 700}), day=2),
+        report(result(status="wrong_result")),
+    )
     assert (wrong.status, wrong.repeats) == ("wrong_result", [])
     for runs in ([report(result(status="oom"), day=2)], [report(result(earlier_failures=["oom"]))]):
         (cell,) = cells(report(), *runs)

@@ -55,10 +55,23 @@ def test_stored_summaries_are_ignored(cli):
 def test_memory_growth_fails_though_the_time_is_the_same(cli, card):
     base, new = report(card=card), report(result(mebibytes=120), card=card)
     (row,) = cli.records("compare", base, new, status=1)
-    assert (row["verdict"], row["memory_grew"]) == ("same", "True")
+    assert (row["verdict"], row["memory_verdict"]) == ("same", "grew")
     assert "1.20 grew" in cli("compare", base, new, status=1)
     cli("compare", new, base)
     cli("compare", base, new, "--memory-floor", "25%")
+
+
+@pytest.mark.parametrize(
+    ("sizes", "status"), [((400, 130, 131), 1), ((400, 130, 100), 5), ((400, 100, 100), 0)]
+)
+def test_a_process_that_compiled_neither_hides_growth_nor_makes_it(cli, sizes, status):
+    repeats = [report(result(mebibytes=size)).results[0].repeats[0] for size in sizes]
+    cli(
+        "compare",
+        BASE,
+        replace(BASE, results=[replace(BASE.results[0], repeats=repeats)]),
+        status=status,
+    )
 
 
 def test_a_cards_memory_is_not_held_against_a_cpus(cli):

@@ -55,8 +55,17 @@ def test_a_card_that_was_ever_seen_is_expected_until_it_is_retired(history, stat
 
 def test_a_report_from_the_future_cannot_keep_a_card_fresh(history, status):
     healthy(history, 1)
-    history.add(days_ago=-400)
-    assert "check the clock" in status(status=3)[1]
+    path = history.add(days_ago=-400)
+    assert f"{path.name} is dated" in status(status=3)[1]
+    history.confirmed(1.3)
+    assert status(status=3)[0] == "1 card: 1 slower."
+
+
+def test_a_card_that_its_host_left_out_is_missed_at_once(history, status):
+    history.learn(2, host="a")
+    for number, days_ago in ((0, 0.95), (1, 0.95), (0, 0)):
+        history.add(number=number, host="a", days_ago=days_ago)
+    assert "without it" in status(status=3)[1]
 
 
 def test_a_stale_card_keeps_its_wrong_result(history, status):
@@ -77,7 +86,7 @@ def test_an_inventory_says_which_cards_are_expected(history, status, tmp_path):
     [
         "\ufeff{0}\r\n\r\n# {2}\r\n{1}  # rack 2",
         "GPU 0: NVIDIA H100 (UUID: {0})\nGPU 1: NVIDIA H100 (UUID: {1})\n",
-        'host;UUID\ngpu-01;"{0}"\n;\ngpu-02;{1}\n',
+        'sep=;\nOur cards\nhost;UUID\ngpu-01;"{0}"\n;\ngpu-02;{1}\n',
     ],
 )
 def test_inventories_as_people_save_them(tmp_path, text):
@@ -107,15 +116,28 @@ def test_a_card_with_several_faults_is_one_line(history, status):
     ],
 )
 def test_a_shared_shift_is_reported_once_but_hides_no_worse_card(
-    history, status, how, exit_status, changed
+    history, status, cli, how, exit_status, changed
 ):
     healthy(history, 7)
     for number in range(6):
         history.confirmed(1.12, number, **how)
     _, line, _ = status(status=exit_status)
-    assert all(words in line for words in ("6 of", "together", "12% longer", changed))
+    assert all(
+        words in line for words in ("6 of", "node0, node1", "together", "12% longer", changed)
+    )
     history.confirmed(1.6, 6, **how)
     assert sum("node6" in line for line in status(status=1)) == 1
+    assert cli("fleet", "accept", "h", status=1).count("not accepted unless named") == 1
+    assert status(status=1)[0] == "7 cards: 1 slower, 6 ok."
+
+
+def test_a_library_that_draws_more_power_is_one_line_and_no_cards_fault(history, status):
+    healthy(history, 4)
+    for number in range(4):
+        capped = {"clock_reasons": {"power_cap": 0.6}}
+        history.add(1, number, libraries={"jax": "0.11"}, card=capped)
+    _, line, _ = status(status=5)
+    assert all(words in line for words in ("4 of 4", "power cap", "jax 0.10 -> 0.11"))
 
 
 def test_one_hosts_cards_share_a_line_too(history, status):

@@ -218,6 +218,91 @@ def test_accepting_all_leaves_a_steady_cards_baseline_alone(history, cli):
     assert "now 14 nights" in cli("fleet", "accept", "h", "GPU-00000000")
 
 
+def test_a_later_update_does_not_clear_a_standing_alarm(history):
+    history.learn()
+    for how in [{}] * 3 + [NEWER] * 6:
+        history.add(1.3, **how)
+    assert history.verdict().kind == "slower"
+
+
+def test_a_card_that_slows_under_slower_software_is_blamed_for_its_part(history):
+    history.learn()
+    for slowdown in [1.1] * 6 + [1.32] * 2:
+        history.add(slowdown, **NEWER)
+    assert "takes 20% longer" in why(history.verdict())
+    assert history.verdict().kind == "slower"
+
+
+def test_one_wild_night_in_the_baseline_does_not_blind_the_card(history):
+    for slowdown in (1, 1, 1.4, 1, 1):
+        history.add(slowdown)
+    history.confirmed(1.1)
+    assert history.verdict().kind == "slower"
+
+
+@pytest.mark.parametrize("options", [[], ["node0"], ["--nights", "14"]])
+def test_an_accept_never_reaches_back_across_a_change(history, cli, options):
+    history.learn()
+    history.confirmed(1.2)
+    assert "now 1 night," in cli("fleet", "accept", "h", *options)
+    for _ in range(5):
+        history.add(1.2)
+    assert "now 6 nights" in cli("fleet", "accept", "h", *options)
+    history.confirmed(1.3)
+    assert history.verdict().kind == "slower"
+
+
+def test_an_accept_of_other_cells_leaves_these_accepted(history, cli):
+    history.learn()
+    for how in ({}, {"batch": 64}):
+        history.confirmed(1.2, **how)
+        cli("fleet", "accept", "h")
+    history.confirmed(1.2)
+    assert history.verdict().kind == "ok"
+
+
+def test_an_accept_takes_in_nothing_that_it_did_not_show(history, cli):
+    hot = {"card": {"clock_reasons": {"hardware_thermal": 0.8}}}
+    history.learn()
+    for how in ({"status": "wrong_result"}, hot, {}):
+        history.add(**how)
+    cli("fleet", "accept", "h", "--nights", "14")
+    history.confirmed(**hot)
+    assert history.verdict().kind == "degraded"
+    assert "1 wrong result" in why(history.verdict())
+
+
+def test_in_a_fleet_new_errors_are_accepted_only_by_name(history, cli):
+    history.learn(2)
+    history.add(number=1)
+    history.add(card={"remapping_pending": 1})
+    assert "not accepted unless named" in cli("fleet", "accept", "h", status=1)
+    cli("fleet", "accept", "h", "node0")
+    assert history.verdict().kind == "ok"
+    for pending in (0, 1, 1):
+        history.add(card={"remapping_pending": pending})
+    assert history.verdict().kind == "degraded"
+
+
+def test_an_accepted_lag_behind_the_peers_has_a_bound(history, cli):
+    history.learn(cards=4, first=1)
+    history.confirmed(1.15)
+    cli("fleet", "accept", "h", "node0")
+    history.learn(cards=4, first=1, steps=9)
+    history.confirmed(1.15, steps=9)
+    assert history.verdict().kind == "learning"
+    history.confirmed(1.5, steps=9)
+    assert history.verdict().kind == "slower"
+
+
+def test_a_link_that_was_always_narrow_is_found_by_the_peers(history, cli):
+    history.learn(cards=3, first=1)
+    history.add(card={"pcie_width": steady(4)})
+    assert "x4, where its peers have x16" in why(history.verdict())
+    cli("fleet", "accept", "h", "node0")
+    assert history.verdict().kind == "ok"
+
+
 @pytest.mark.parametrize("cards", [1, 8])
 def test_the_simulated_rates(cards):
     found = alarms.figures(card_nights=4000, trials=200, cards=cards)

@@ -152,6 +152,29 @@ def test_the_summary_has_stock_beside_tuned(cli):
         assert re.search(r"stock +tuned +gain\n-+\njax +5 .* 3\.00x\n", out)
 
 
+def test_the_gain_is_never_between_different_software(cli):
+    newer = report(result(0.001, libraries={"jax": "0.11"}), day=2)
+    out = cli("table", report(result(0.02, mode="stock"), result()), newer, "--summary")
+    assert re.findall(r"jax \(jax (.*)\) .*? (\S+x|not run)", out) == [
+        ("0.10", "2.00x"),
+        ("0.11", "not run"),
+    ]
+
+
+def test_a_scores_interval_uses_every_process(cli):
+    rerun = [report(result(0.04), day=day) for day in (2, 3)]
+    *_, score = cli.records("table", report(*two_workloads(0.01, 0.01)), *rerun, "--metric", "step")
+    assert float(score["value_high"]) > float(score["value"]) == pytest.approx(20, rel=0.01)
+
+
+def test_methods_are_never_ranked_against_each_other(cli):
+    rows = cli.records("table", report(), report(result(0.02), card="A100", method=2))
+    assert [(row["size"], row["standing"]) for row in rows] == [
+        ("standard, method 1", ""),
+        ("standard, method 2", ""),
+    ]
+
+
 def test_the_tutorials_times_are_marked_and_never_ranked(cli):
     whole = report(result(1, "figtab3"), result(2, "figtab3", backend="torch"), result())
     rows = cli.records("table", whole, "--quoted")

@@ -22,6 +22,7 @@ def test_a_sound_report_is_valid_even_with_failures(cli):
         ("0.roofline.share", 0.99, "roofline.share"),
         ("0.flags", [], "flags is empty, but should be noisy"),
         ("0.parameters", 5, "parameters is 5"),
+        ("0.size", "large", "large_batch"),
         ("0.digests.spec", "abc", "digests.spec"),
         ("0.repeats.0.step_seconds.0", 0.0089, "repeat 1's steps add up to"),
         ("0.repeats.1.losses", [], "repeat 2 has not one loss"),

@@ -17,7 +17,7 @@ def defaults_from(path: Path, repeatable: Mapping[str, bool]) -> dict[str, objec
         if key not in repeatable:
             raise BadInput(f"{path}: {unknown('key', key, repeatable)}")
         values = given if isinstance(given, list) and repeatable[key] else [given]
-        if not values or not all(isinstance(value, str | int | float) for value in values):
+        if not values or "" in values or not all(isinstance(v, str | int | float) for v in values):
             several = ", or a list of them" * repeatable[key]
             raise BadInput(f"{path}: {key}: expected a word or a number{several}, got {given!r}")
         texts = [_located(key, str(value), path.parent) for value in values]

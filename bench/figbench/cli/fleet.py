@@ -1,6 +1,5 @@
 """`figbench fleet status`, `accept`, `retire` and `evidence`."""
 
-import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from figbench.cli.destination import Destination
 from figbench.errors import BadInput, Exit, Unavailable, gravest
 from figbench.fleet import decisions, evidence, monitoring, summary
-from figbench.fleet.accept import acceptance
+from figbench.fleet.accept import acceptance, is_steady, needing_a_name
 from figbench.fleet.card import LEARNING_NIGHTS, Card
 from figbench.fleet.inventory import read_inventory
 from figbench.fleet.status import Fleet, Status, status
@@ -25,7 +24,7 @@ def show_status(
     destination: Destination,
 ) -> Exit:
     expected = read_inventory(inventory) if inventory else None
-    found = status(Fleet(folder), time.time() - 3600 * stale_hours, expected)
+    found = status(Fleet(folder), 3600 * stale_hours, expected)
     return show(found, status_format, destination, every_card)
 
 
@@ -45,13 +44,17 @@ def accept(folder: Path, names: Sequence[str], nights: int | None, note: str) ->
     if not fleet.cards:
         raise Unavailable(f"no card has reported in {folder}")
     accepted, lines, statuses = [], [], []
-    for card in _named(fleet, names) or fleet.active:
-        verdict = judge(card, fleet.peers)
-        # A steady card's baseline stays, or each accept would let a little more decay through.
-        steady = verdict.kind == "unconfirmed" or (verdict.kind == "ok" and not verdict.began)
-        if steady and not (names or nights):
+    verdicts = {card: judge(card, fleet.peers) for card in _named(fleet, names) or fleet.active}
+    held_back = set() if names else needing_a_name([*verdicts.values()])
+    for card, verdict in verdicts.items():
+        if is_steady(card, verdict) and not (names or nights):
             continue
-        if chosen := acceptance(card, verdict, fleet.peers, nights, note):
+        if card.name in held_back:
+            statuses.append(verdict.exit_status)
+            lines.append(
+                f"{summary.who(verdict)}: not accepted unless named: {summary.why(verdict)}"
+            )
+        elif chosen := acceptance(card, verdict, fleet.peers, nights, note, named=bool(names)):
             decision, count = chosen
             accepted.append(decision)
             few = ", so its limits are wide; accept it again later" * (count < LEARNING_NIGHTS)

@@ -156,7 +156,8 @@ def _verdict(visit: _Visit, fleet: Fleet) -> Verdict:
         if visit.saved_as and Path(card.latest.file).name == visit.saved_as.name:
             return judge(card, fleet.peers)
     run = run_of(visit.report)
-    why = "a later run of it is in the history" if visit.saved_as else "its report was not written"
+    why = "a later run of it is in the history; check the clocks"
+    why = why if visit.saved_as else "its report was not written"
     wrong = run.figures.status == "wrong_result"
     findings = [*filter(None, (run.figures.trouble, why))]
     return Verdict(visit.card, "wrong_result" if wrong else "failed", findings, latest=run)

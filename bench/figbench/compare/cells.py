@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from figbench.backend.interface import Mode, Precision
 from figbench.report import summary
-from figbench.report.anonymize import hashed
+from figbench.report.anonymize import hashed, scrubbed
 from figbench.report.flags import NOISY_ABOVE
 from figbench.report.outline import Outline, Repeat, Result
 from figbench.report.words import counted, telling_apart
@@ -116,10 +116,18 @@ class Cell:
 def gather(reports: Iterable[Outline]) -> list[Cell]:
     """In the order in which they are shown."""
     pools: dict[tuple[Unit, Work, Setup], list[Source]] = defaultdict(list)
+    reports = [*reports]
+    # A run in which everything failed read no limit, but must still count against the others.
+    last_limits = {
+        unit_of(report): limit
+        for report in sorted(reports, key=lambda report: report.started)
+        if (limit := _power_limit(report))
+    }
     for number, report in enumerate(reports):
-        unit, machine = unit_of(report), _machine(report)
+        unit = unit_of(report)
+        machine = _machine(report, _power_limit(report) or last_limits.get(unit))
         for place, result in enumerate(report.results):
-            key = unit, _work(report, result), (*_software(result), *machine)
+            key = unit, _work(report, result), (*_software(result, report.host.name), *machine)
             pools[key].append(Source(report, result, (number, place)))
     cells = [Cell(*key, pools[key]) for key in sorted(pools, key=_order)]
     name_devices(cells)
@@ -192,21 +200,27 @@ def _work(report: Outline, result: Result) -> Work:
     )
 
 
-def _software(result: Result) -> Setup:
+def _software(result: Result, host: str) -> Setup:
     lowering = result.lowering
     return (
         *sorted(lowering.libraries.items()),
         ("lowering", str(lowering.revision)),
-        *sorted(lowering.environment.items()),
+        *sorted(
+            (name, scrubbed(value, host, True)) for name, value in lowering.environment.items()
+        ),
     )
 
 
-def _machine(report: Outline) -> Setup:
+def _power_limit(report: Outline) -> float | None:
+    results = report.results if report.device.uuid else ()
+    cards = (repeat.conditions.card for result in results for repeat in result.repeats[:1])
+    return next((card.power_limit_watts for card in cards if card and card.power_limit_watts), None)
+
+
+def _machine(report: Outline, limit: float | None) -> Setup:
     found = {"method": str(report.method), "driver": report.device.driver}
     if report.device.uuid:
         found["host CPU"] = f"{report.host.cpu}, {counted(report.host.usable_cores, 'core')}"
-        cards = (repeat.conditions.card for result in report.results for repeat in result.repeats)
-        limit = next(filter(None, (card and card.power_limit_watts for card in cards)), None)
         found["power limit"] = f"{limit:.0f} W" if limit else None
     return tuple((name, value) for name, value in found.items() if value)
 

@@ -54,11 +54,12 @@ class Outcome:
     """If the cells were not compared."""
     time: Change | None = None
     memory: Change | None = None
-    memory_grew: bool = False
+    memory_verdict: Literal["", "grew", "unclear"] = ""
 
     @property
     def exit_status(self) -> Exit:
-        return gravest([_EXITS[self.verdict], Exit.SLOWER if self.memory_grew else Exit.FINE])
+        of_memory = {"grew": Exit.SLOWER, "unclear": Exit.INCONCLUSIVE, "": Exit.FINE}
+        return gravest([_EXITS[self.verdict], of_memory[self.memory_verdict]])
 
 
 def time_metric(across: Collection[str]) -> Metric:
@@ -81,8 +82,17 @@ def judge(pair: Pair, floors: Floors, metric: Metric = STEP) -> Outcome:
     (base,), (new,) = pair.base, pair.new
     time, memory = _change(metric, base, new), _change(MEMORY, base, new)
     assert time
-    grew = memory is not None and verdict_on(memory.ratio, floors.memory) == "slower"
+    grew = _memory_verdict(memory, new, floors.memory) if memory else ""
     return Outcome(pair, verdict_on(time.ratio, floors.time), "", time, memory, grew)
+
+
+def _memory_verdict(change: Change, new: Cell, floor: float) -> Literal["", "grew", "unclear"]:
+    # The process that compiles can peak far above the rest, and stretch the interval.
+    sizes, clearly = MEMORY.values(new), 1 + max(MUST_RULE_OUT, floor)
+    all_larger = len(sizes) > 2 and min(sizes) > clearly * change.base
+    if all_larger or verdict_on(change.ratio, floor) == "slower":
+        return "grew"
+    return "unclear" if change.ratio.median > clearly else ""
 
 
 def _change(metric: Metric, base: Cell, new: Cell) -> Change | None:

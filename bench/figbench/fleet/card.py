@@ -1,9 +1,10 @@
 """One card's runs as nights, and which of them are its baseline."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from figbench.fleet import hardware
 from figbench.fleet.decisions import Accept, Decision, Retire
@@ -16,6 +17,18 @@ Night = list[Run]
 """One call of `figbench nightly`: a run, and any rerun."""
 
 
+class Baseline(NamedTuple):
+    nights: list[int]
+    """Their numbers; while it is learning, of those so far."""
+    accepted: bool
+
+    def nights_to_go(self, night: int) -> int | None:
+        """Until it is whole, counting from after this night. None if this night can be judged."""
+        if self.accepted or (len(self.nights) == LEARNING_NIGHTS and self.nights[-1] < night):
+            return None
+        return LEARNING_NIGHTS - len(self.nights)
+
+
 class Card:
     def __init__(self, runs: Sequence[Run], decisions: Sequence[Decision] = ()) -> None:
         self.nights: list[Night] = []
@@ -26,45 +39,35 @@ class Card:
                 self.nights.append([run])
         self.latest = runs[-1]
         self.name = self.latest.context.card
-        self.accepted = next((d for d in reversed(decisions) if isinstance(d, Accept)), None)
+        self.accepts = [each for each in reversed(decisions) if isinstance(each, Accept)]
+        """The newest first."""
         retirements = [each.at.timestamp() for each in decisions if isinstance(each, Retire)]
         self.retired = bool(retirements) and retirements[-1] >= self.latest.figures.started
-        self._baselines: dict[str, list[int]] = {}
+        self._baselines: dict[str, Baseline] = {}
 
     @cached_property
     def accepted_nights(self) -> list[int]:
-        if not self.accepted:
-            return []
-        first, last = self.accepted.first.timestamp(), self.accepted.last.timestamp()
-        return [
-            number
-            for number, night in enumerate(self.nights)
-            if first <= night[0].figures.started <= last and night[0].usable
-        ]
+        """Of the newest accept."""
+        return self._within(self.accepts[0]) if self.accepts else []
 
     @cached_property
     def known_hardware(self) -> hardware.Known:
-        if self.accepted_nights:
-            runs = [run for number in self.accepted_nights for run in self.nights[number]]
-            return hardware.accepted([run.figures.sensors for run in runs])
-        every = (night[0].figures.sensors for night in self.nights)
-        clean = [self.nights[n][0].figures.sensors for n in islice(self._clean(), LEARNING_NIGHTS)]
-        return hardware.assumed(every, clean)
+        accepted = self.accepted_nights
+        since = self.nights[accepted[-1] if accepted else 0 :]
+        counts = {night[-1].figures.sensors.counts for night in since}
+        usual = accepted or islice(self._clean(), LEARNING_NIGHTS)
+        nights = [[run.figures.sensors for run in self.nights[number]] for number in usual]
+        return hardware.known(nights, counts, accepted=bool(accepted))
 
-    def baseline(self, key: str) -> list[int]:
-        """The numbers of a series' baseline nights, or of those so far while it is learning."""
+    def baseline(self, key: str) -> Baseline:
         if key not in self._baselines:
-            accepted = [n for n in self.accepted_nights if self.nights[n][0].reading(key)]
-            self._baselines[key] = accepted or self.learnt(key)
+            for accept in self.accepts:
+                if nights := [n for n in self._within(accept) if self.nights[n][0].reading(key)]:
+                    self._baselines[key] = Baseline(nights, accepted=True)
+                    break
+            else:
+                self._baselines[key] = Baseline(self.learnt(key), accepted=False)
         return self._baselines[key]
-
-    def nights_to_go(self, key: str, night: int) -> int | None:
-        """Until the baseline is whole, counting from after this night. None if it can be judged."""
-        baseline = self.baseline(key)
-        accepted = bool(baseline) and baseline[-1] in self.accepted_nights
-        if accepted or (len(baseline) == LEARNING_NIGHTS and baseline[-1] < night):
-            return None
-        return LEARNING_NIGHTS - len(baseline)
 
     def learnt(self, key: str) -> list[int]:
         """Its first clean nights. New software before they are all there starts them again."""
@@ -91,9 +94,22 @@ class Card:
             if (value := self.value(earlier, key, quantity)) is not None:
                 yield earlier, value
 
+    def run_of(self, number: int, key: str) -> Run:
+        """Of a night that has a value."""
+        return next(run for run in self.nights[number] if run.reading(key))
+
+    def _within(self, accept: Accept) -> list[int]:
+        first = bisect_left(self.nights, accept.first.timestamp(), key=_start)
+        last = bisect_right(self.nights, accept.last.timestamp(), key=_start)
+        return [number for number in range(first, last) if self.nights[number][0].usable]
+
     def _clean(self) -> Iterator[int]:
         for number, night in enumerate(self.nights):
             if all(run.usable for run in night) and not hardware.is_overheating(
                 night[0].figures.sensors
             ):
                 yield number
+
+
+def _start(night: Night) -> float:
+    return night[0].figures.started

@@ -26,11 +26,15 @@ class _Decision(Struct, frozen=True, kw_only=True, tag_field="decision", tag=str
 
 
 class Accept(_Decision, frozen=True):
-    """The card's nights from `first` to `last` are its baseline."""
+    """The card's nights from `first` to `last` are the baseline of the cells that they ran.
+
+    It may take `peer_ratio` times as long as its peers. `named` is whether it was named.
+    """
 
     first: Time
     last: Time
-    slower_than_peers: bool = False
+    peer_ratio: Annotated[float, Meta(ge=1)] = 1.0
+    named: bool = False
 
 
 class Retire(_Decision, frozen=True):

@@ -33,7 +33,9 @@ trouble began, of any wrong results and of its last nights.
 
 
 def bundle(card: Card, verdict: Verdict) -> bytes:
-    baseline = {n for series in card.latest.context.series for n in card.baseline(series.key)}
+    baseline = {
+        n for series in card.latest.context.series for n in card.baseline(series.key).nights
+    }
     chosen = [
         run
         for number, night in enumerate(card.nights)

@@ -19,28 +19,28 @@ class Known(NamedTuple):
 
     counts: tuple[int | None, ...]
     throttled: tuple[float, ...]
-    pcie_width: float | None
+    pcie_width: float
 
 
-def accepted(nights: Sequence[Sensors]) -> Known:
-    counts = tuple(_first(reversed(each)) for each in zip(*(n.counts for n in nights), strict=True))
-    throttled = tuple(map(max, zip(*(night.throttled for night in nights), strict=True)))
-    return Known(counts, throttled, _first(night.pcie_width for night in reversed(nights)))
-
-
-def assumed(every: Iterable[Sensors], clean: Sequence[Sensors]) -> Known:
-    """Until an accept: the errors that it came with, and its clean nights' power cap."""
-    first = next((night for night in every if night.counts != Sensors().counts), Sensors())
-    counts = tuple(
-        0 if name in _ALWAYS_NEWS else n for name, n in zip(COUNTS, first.counts, strict=True)
+def known(
+    nights: Sequence[Sequence[Sensors]], counts: Iterable[tuple[int | None, ...]], accepted: bool
+) -> Known:
+    """From the runs of its usual nights, and the counts since. The lowest hold, as they reset."""
+    lowest = tuple(
+        0
+        if name in _ALWAYS_NEWS and not accepted
+        else min((n for n in each if n is not None), default=None)
+        for name, each in zip(COUNTS, zip(*counts, strict=True), strict=True)
     )
-    throttled = tuple(
-        max((night.throttled[place] for night in clean), default=1.0)
-        if cause == "power_cap"
-        else 0.0
-        for place, cause in enumerate(THROTTLES)
-    )
-    return Known(counts, throttled, max((night.pcie_width or 0 for night in clean), default=None))
+    throttled = []
+    for place, cause in enumerate(THROTTLES):
+        confirmed = [min(run.throttled[place] for run in night) for night in nights]
+        if cause == "power_cap":
+            throttled.append(max(confirmed, default=1.0))
+        else:  # only what the operator saw when accepting it
+            throttled.append(max(confirmed) if accepted and confirmed[-1] else 0.0)
+    widths = [night[-1].pcie_width or 0 for night in nights] or [0]
+    return Known(lowest, tuple(throttled), widths[-1] if accepted else max(widths))
 
 
 def is_overheating(sensors: Sensors) -> bool:
@@ -48,19 +48,18 @@ def is_overheating(sensors: Sensors) -> bool:
     return any(share >= new for cause, share, new in shares if cause != "power_cap")
 
 
-def faults(known: Known, before: Sensors, sensors: Sensors) -> dict[str, str]:
-    """Facts, which need no rerun. `before` is the night before, in case a count was reset."""
-    found = {}
-    for name, usual, last, count in zip(
-        COUNTS, known.counts, before.counts, sensors.counts, strict=True
-    ):
-        earlier = min((each for each in (usual, last) if each is not None), default=None)
-        if count is not None and earlier is not None and count > earlier:
-            found[name] = f"{COUNTS[name]} rose from {earlier:,} to {count:,}"
-    if sensors.pcie_width and sensors.pcie_width < (known.pcie_width or 0):
-        found["pcie"] = (
-            f"the PCIe link narrowed from x{known.pcie_width:g} to x{sensors.pcie_width:g}"
-        )
+def faults(known: Known, peers_width: float, sensors: Sensors) -> list[str]:
+    """Facts, which need no rerun."""
+    found = [
+        f"{text} rose from {usual:,} to {count:,}"
+        for text, usual, count in zip(COUNTS.values(), known.counts, sensors.counts, strict=True)
+        if count is not None and usual is not None and count > usual
+    ]
+    width = sensors.pcie_width
+    if width and width < known.pcie_width:
+        found.append(f"the PCIe link narrowed from x{known.pcie_width:g} to x{width:g}")
+    elif width and width < peers_width:
+        found.append(f"the PCIe link is x{width:g}, where its peers have x{peers_width:g}")
     return found
 
 
@@ -88,10 +87,6 @@ def evidence(sensors: Sensors, usual: Sequence[Sensors], whose: str) -> Iterator
         f"{name} {1 - share:.0%} down" for name, share in compared if share < 1 - CEILING_FELL
     ]
     yield from fallen or ["no ceiling fell"] * bool(compared)
-
-
-def _first(values: Iterable[float | None]) -> int | None:
-    return next((int(value) for value in values if value is not None), None)
 
 
 def _median(values: Iterable[float | None]) -> float | None:

@@ -19,11 +19,13 @@ from msgspec import Struct
 from figbench.errors import BadInput, Unavailable
 from figbench.fleet.runs import Context, Figures, Run, run_of
 from figbench.report.file import read
+from figbench.report.words import day
 from figbench.storage import atomically
 
 INDEX = ".index-1"
 """Raise the number whenever `runs.py` changes what it keeps."""
 MOST_PEERS = 64
+FUTURE_SECONDS = 24 * 3600
 CLAIM_SECONDS = 60
 """A run takes its file's name by making it empty, a moment before it fills it."""
 
@@ -63,10 +65,15 @@ def load(folder: Path, near: list[Path] | None = None) -> History:
     """
     if not folder.is_dir():
         raise Unavailable(f"there is no history in {folder}: it is not a folder")
-    history = History()
+    history, latest = History(), time.time() + FUTURE_SECONDS
     for path, files in _walk(folder, near, set(), history.unreadable):
         for run in _runs_in(path, files, history.unreadable):
-            history.runs[run.context.card].append(run)
+            if run.figures.started < latest:
+                history.runs[run.context.card].append(run)
+            else:  # or it would stand in for every real night until then
+                history.unreadable.append(
+                    f"{run.file} is dated {day(run.figures.started)}; delete it"
+                )
     for card, runs in history.runs.items():
         runs.sort(key=lambda run: (run.figures.started, run.figures.rerun, run.file))
         history.runs[card] = _without_copies(runs)

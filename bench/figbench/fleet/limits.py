@@ -22,6 +22,8 @@ CONFIDENCE = 0.9995
 # What is assumed before any evidence, and how many degrees of freedom that is worth.
 NIGHT_NOISE, PROCESS_NOISE, CARD_SPREAD = 0.01, 0.015, 0.015
 ASSUMED_FREEDOM, MOST_PEER_FREEDOM = 8, 50
+WILD_NIGHT = 6
+"""In standard deviations from the median."""
 WILD_VARIANCE = 16
 """A card whose variance is this many times its peers' is left out of theirs."""
 
@@ -29,14 +31,20 @@ WILD_VARIANCE = 16
 class Scatter(NamedTuple):
     """Of one card's nights about their mean."""
 
+    mean: float
     squares: float
     freedom: int
     assumed_variance: float
 
     @classmethod
     def of(cls, values: Sequence[float], assumed_variance: float) -> "Scatter":
-        mean = fmean(values) if values else 0
-        return cls(sum((v - mean) ** 2 for v in values), max(0, len(values) - 1), assumed_variance)
+        """Without wild nights, one of which would widen the card's limits for good."""
+        if len(values) > 2:
+            most = WILD_NIGHT * max(math.sqrt(assumed_variance), robust_spread(values))
+            middle = median(values)
+            values = [value for value in values if abs(value - middle) <= most]
+        mean = fmean(values)
+        return cls(mean, sum((v - mean) ** 2 for v in values), len(values) - 1, assumed_variance)
 
 
 class Pool:
@@ -86,6 +94,12 @@ def excess(deviations: Sequence[float], limit: Callable[[int], float]) -> float 
             if (mean := fmean([tonight, *earlier])) > bound:
                 return mean
     return None
+
+
+def robust_spread(values: Sequence[float]) -> float:
+    """The standard deviation, from the median absolute deviation."""
+    middle = median(values)
+    return 1.4826 * median([abs(value - middle) for value in values])
 
 
 @lru_cache

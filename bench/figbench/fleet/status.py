@@ -17,7 +17,8 @@ from figbench.report.words import day
 FEWEST_IN_A_SHIFT = 3
 BEYOND_THE_SHIFT = 0.08
 """A card that is this much worse than the others in a shift has trouble of its own."""
-FUTURE_SECONDS = 24 * 3600
+LEFT_OUT_AFTER = 0.75
+"""Of the time after which a card is stale."""
 
 
 class Fleet:
@@ -69,8 +70,12 @@ class Status:
         return gravest([*lacking, *(verdict.exit_status for verdict in self.verdicts)])
 
 
-def status(fleet: Fleet, fresh_from: float, inventory: Collection[str] | None = None) -> Status:
-    """Cards are stale unless they have run since `fresh_from`."""
+def status(fleet: Fleet, stale_seconds: float, inventory: Collection[str] | None = None) -> Status:
+    fresh_from = time.time() - stale_seconds
+    hosts_last: dict[str, float] = defaultdict(float)
+    for card in fleet.active:
+        host = card.latest.context.host
+        hosts_last[host] = max(hosts_last[host], card.latest.figures.started)
     listed = {name.lower(): name for name in inventory or ()}
     verdicts = []
     for card in fleet.cards.values():
@@ -78,9 +83,12 @@ def status(fleet: Fleet, fresh_from: float, inventory: Collection[str] | None = 
         started = card.latest.figures.started
         if expected or (started >= fresh_from and not card.retired):
             verdict = judge(card, fleet.peers)
-            if started > time.time() + FUTURE_SECONDS:
-                verdict = stale(verdict, f"its last run is dated {day(started)}; check the clock")
-            verdicts.append(verdict if started >= fresh_from else stale(verdict))
+            host = card.latest.context.host
+            if started < fresh_from:
+                verdict = stale(verdict)
+            elif host and started < hosts_last[host] - LEFT_OUT_AFTER * stale_seconds:
+                verdict = stale(verdict, "its host's other cards have run again without it")
+            verdicts.append(verdict)
         listed.pop(card.name.lower(), None)
     verdicts += [Verdict(name, "missing", ["it has never run"]) for name in listed.values()]
     return Status(verdicts, fleet.unreadable)

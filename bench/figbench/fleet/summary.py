@@ -22,9 +22,10 @@ def lines(status: Status, every_card: bool = False) -> Iterator[str]:
     shared = {verdict.card: shift for shift in shifts(verdicts) for verdict in shift.verdicts}
     quiet: dict[tuple[str, str], list[Verdict]] = {}
     for verdict in verdicts:
-        if shift := shared.get(verdict.card):
-            if verdict is shift.verdicts[0]:
-                yield _shift(shift)
+        shift = shared.get(verdict.card)
+        if shift and verdict is shift.verdicts[0]:
+            yield _shift(shift)
+        if shift and not every_card:
             if verdict.remarks:
                 quiet.setdefault(("note", "; ".join(verdict.remarks)), []).append(verdict)
         elif verdict.kind in _QUIET and not every_card:
@@ -57,7 +58,7 @@ def why(verdict: Verdict) -> str:
 
 def _changed(changed: tuple[str, ...], kind: str) -> str:
     if kind == "software":
-        return f"not the card's doing, as the software changed: {', '.join(changed)}"
+        return f"this says nothing of the card, as the software changed: {', '.join(changed)}"
     return f"what changed: {', '.join(changed)}" if changed else ""
 
 
@@ -66,16 +67,21 @@ def _shift(shift: Shift) -> str:
     typical = by_size[len(by_size) // 2]
     began = median_low(verdict.began or 0 for verdict in shift.verdicts)
     parts = [
-        f"typically {typical.findings[0]}",
+        f"typically {'; '.join(typical.findings)}",
         f"since {day(began)}",
         _changed(shift.changed, typical.kind) or "no driver or library changed",
         ", ".join(typical.evidence),
     ]
     cards = f"{len(shift.verdicts):,} of {counted(shift.among, 'card')} {shift.where}"
+    cards += "" if shift.where.startswith("on ") else f" ({_hosts(shift.verdicts)})"
     return f"{typical.kind}: {cards}, together: {'; '.join(filter(None, parts))}"
 
 
 def _many(group: list[Verdict]) -> str:
+    return f"{counted(len(group), 'card')} {_hosts(group)}"
+
+
+def _hosts(group: list[Verdict]) -> str:
     hosts = [*dict.fromkeys(v.latest.context.host for v in group if v.latest)]
     more = f" and {len(hosts) - MOST_NAMED:,} more" * (len(hosts) > MOST_NAMED)
-    return f"{counted(len(group), 'card')} on {', '.join(hosts[:MOST_NAMED])}{more}"
+    return f"on {', '.join(hosts[:MOST_NAMED])}{more}"

@@ -54,8 +54,10 @@ class Verdict:
     began: float | None = None
     """When the first night of the trouble, or of a gain, started."""
     lead: Sign | None = None
-    """The largest change in time or memory, if nothing else is wrong."""
+    """The largest change from its own past, unless a count or the link is at fault."""
     wants_rerun: bool = False
+    has_faults: bool = False
+    """In its counts or its link."""
 
     @property
     def exit_status(self) -> Exit:
@@ -65,7 +67,7 @@ class Verdict:
 def judge(card: Card, peers: Peers) -> Verdict:
     tonight, verdict = len(card.nights) - 1, Verdict(card.name, "ok", latest=card.latest)
     runs = card.nights[tonight]
-    faults, faults_began = _faults(card)
+    faults, faults_began = _faults(card, peers)
     if failed := [*filter(_has_failed, runs)]:
         worst = min(failed, key=lambda run: run.figures.status != "wrong_result")
         status = worst.figures.status
@@ -132,7 +134,7 @@ def _describe(card: Card, peers: Peers, verdict: Verdict, found: list[Sign]) -> 
             more = f" (and {counted(len(alike) - 1, 'more cell')})" * (len(alike) > 1)
             verdict.findings.append(_largest(alike).text + more)
     verdict.findings += [sign.text for sign in found if sign.kind == "throttling"]
-    own = [sign for sign in found if sign.kind in ("time", "memory", "faster")]
+    own = [sign for sign in found if sign.kind != "peers"]
     verdict.lead = _largest(own) if own else None
     lead = verdict.lead or _largest(found)
     usual, whose = _usual(card), "usually"
@@ -152,7 +154,7 @@ def _describe(card: Card, peers: Peers, verdict: Verdict, found: list[Sign]) -> 
 
 def _count_down(card: Card, run: Run, verdict: Verdict) -> None:
     tonight, keys = len(card.nights) - 1, [series.key for series in run.context.series]
-    to_go = [left for key in keys if (left := card.nights_to_go(key, tonight)) is not None]
+    to_go = [left for key in keys if (left := card.baseline(key).nights_to_go(tonight)) is not None]
     if to_go:
         verdict.kind, left = "learning", max(to_go)
         rest = f"{left} to go" if left else "judged from the next night"
@@ -162,47 +164,42 @@ def _count_down(card: Card, run: Run, verdict: Verdict) -> None:
         ]
         return
     last = [
-        (key, number) for key in keys for number, _ in islice(card.before(tonight, key, "time"), 1)
+        (key, number)
+        for key in keys
+        for number, _ in islice(card.before(tonight, key, "time"), 1)
+        if number >= card.baseline(key).nights[-1]
     ]
     if new := {each: None for key, number in last for each in changes(card, run, key, number)[0]}:
         verdict.remarks.append(f"it is within its limits under new software: {', '.join(new)}")
 
 
-def _faults(card: Card) -> tuple[list[str], int]:
+def _faults(card: Card, peers: Peers) -> tuple[list[str], int]:
     """With the night since which there have been some."""
+    accepted = card.accepted_nights
+    peers_width = 0 if accepted else peers.pcie_widths.get(card.latest.context.model, 0)
 
-    def on(night: int) -> dict[str, str]:
-        before = card.nights[night - 1][-1].figures.sensors if night else Sensors()
-        settled = bool(card.accepted_nights) and night <= card.accepted_nights[-1]
-        sensors = card.nights[night][-1].figures.sensors
-        return {} if settled else hardware.faults(card.known_hardware, before, sensors)
+    def of(run: Run) -> list[str]:
+        return hardware.faults(card.known_hardware, peers_width, run.figures.sensors)
 
-    began = len(card.nights) - 1
-    found = on(began)
-    while found and began and on(began - 1):
-        began -= 1
-    return [*found.values()], began
+    found = of(card.latest)
+    return found, _streak(card, lambda run: bool(found and of(run)))
 
 
 def _add_faults(card: Card, verdict: Verdict, faults: list[str], began: int) -> None:
     sensors = card.latest.figures.sensors
     if verdict.exit_status != Exit.SLOWER:
         verdict.findings, verdict.began = [], None
-    verdict.kind, verdict.lead = "degraded", None
+    verdict.kind, verdict.lead, verdict.has_faults = "degraded", None, True
     verdict.findings = faults + verdict.findings
     verdict.evidence = verdict.evidence or [*hardware.evidence(sensors, _usual(card), "usually")]
     verdict.began = min(filter(None, (verdict.began, _start(card, began))))
 
 
 def _earlier_wrong_results(card: Card) -> list[str]:
-    """They come and go, so they are remembered until someone accepts the card."""
-    since = card.accepted_nights[-1] if card.accepted_nights else 0
-    wrong = [
-        run
-        for night in card.nights[since:]
-        for run in night
-        if run.figures.status == "wrong_result"
-    ]
+    """They come and go, so they are remembered until someone accepts the card by name."""
+    since = next((accept.last.timestamp() for accept in card.accepts if accept.named), 0)
+    runs = (run for night in card.nights for run in night)
+    wrong = [r for r in runs if r.figures.status == "wrong_result" and r.figures.started > since]
     if not wrong:
         return []
     return [
@@ -212,7 +209,7 @@ def _earlier_wrong_results(card: Card) -> list[str]:
 
 def _usual(card: Card) -> list[Sensors]:
     keys = [series.key for series in card.latest.context.series]
-    nights = card.baseline(keys[0]) if keys else []
+    nights = card.baseline(keys[0]).nights if keys else []
     return [card.nights[n][0].figures.sensors for n in nights if n < len(card.nights) - 1]
 
 

@@ -66,13 +66,13 @@ def _values(outcome: Outcome) -> list[Value]:
     bound = ""
     if verdict in ("same", "inconclusive") and time.ratio.high:
         bound = f"at most {time.ratio.high - 1:+.1%}"
-    grew = outcome.memory_grew
+    grew = outcome.memory_verdict
     return [
         _side(time.base, outcome.pair.base[0]),
         _side(time.new, outcome.pair.new[0]),
         Value(figure(time.ratio.median), ends(time.ratio)),
         Value(verdict, bound, strong=verdict == "slower"),
-        Value(f"{figure(memory.ratio.median)}{' grew' * grew}", ends(memory.ratio), grew)
+        Value(f"{figure(memory.ratio.median)} {grew}".rstrip(), ends(memory.ratio), bool(grew))
         if memory
         else Value("no figure"),
     ]
@@ -85,8 +85,8 @@ def _side(value: float, cell: Cell) -> Value:
 def _notes(outcomes: Sequence[Outcome], floors: Floors) -> Iterator[str]:
     counts = Counter(outcome.verdict for outcome in outcomes)
     tally = [f"{count} {verdict}" for verdict, count in counts.most_common()]
-    if grown := sum(outcome.memory_grew for outcome in outcomes):
-        tally.append(f"memory grew in {grown}")
+    memory = Counter(outcome.memory_verdict for outcome in outcomes if outcome.memory_verdict)
+    tally += [f"memory {verdict} in {count}" for verdict, count in memory.items()]
     yield f"{', '.join(tally)}."
     yield from reasons(outcomes)
     compared = [cell for outcome in outcomes if outcome.time for cell in outcome.pair.cells]

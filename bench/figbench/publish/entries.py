@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import fmean
 from typing import Literal
 
@@ -85,7 +86,9 @@ def score_of(entries: Sequence[Entry], metric: Metric) -> Entry:
     if not all(entry.sample for entry in entries):
         return Entry((), "incomplete")
     cells = [cell for entry in entries for cell in entry.cells]
-    rounds = [_geometric_mean(each) for each in zip(*map(metric.values, cells), strict=False)]
+    count = min(entry.n for entry in entries)
+    by_workload = [_in_rounds(metric.values(cell), count) for cell in cells]
+    rounds = [*map(_geometric_mean, zip(*by_workload, strict=True))]
     middle = _geometric_mean([entry.sample.median for entry in entries if entry.sample])
     sample = replace(metric.shown(Sample.of(rounds)), median=middle)
     flags = sorted({flag for entry in entries for flag in entry.flags})
@@ -131,6 +134,14 @@ def tied(ratio: Interval) -> bool:
 
 def _median(sample: Sample) -> float:
     return sample.median
+
+
+def _in_rounds(values: list[float], count: int) -> list[float]:
+    """A workload that has more processes than others gives several to a round."""
+    if len(values) == count:
+        return values
+    edges = [number * len(values) // count for number in range(count + 1)]
+    return [_geometric_mean(values[start:end]) for start, end in pairwise(edges)]
 
 
 def _geometric_mean(values: Sequence[float]) -> float:

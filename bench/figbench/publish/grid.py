@@ -1,12 +1,12 @@
 """Cells laid out as devices, backends and modes against workloads."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
 from figbench.backend.interface import Precision
-from figbench.compare.cells import Cell, workload_order
+from figbench.compare.cells import Cell, Setup, workload_order
 from figbench.compare.metrics import Metric
 from figbench.publish.baseline import Baseline
 from figbench.publish.entries import Entry, entry_of, rank, relative, score_of
@@ -69,24 +69,51 @@ def grids(cells: Sequence[Cell], metric: Metric, baseline: Baseline | None = Non
     blocks = defaultdict(list)
     for cell in cells:
         batch = 0 if cell.result.size else cell.work.batch
-        blocks[cell.work.precision, cell.size, batch, metric.kind(cell)].append(cell)
+        apart = metric.kind(cell), cell.work.method.revision, cell.work.method.soak
+        blocks[cell.work.precision, cell.size, batch, apart].append(cell)
 
-    def order(key: tuple[Precision, str, int, str]) -> tuple[object, ...]:
+    def order(key: tuple[Precision, str, int, object]) -> tuple[object, ...]:
         return get_args(Precision).index(key[0]), key[2], key[1] != "standard", key[3]
 
-    return [_grid(blocks[key], series, metric, baseline) for key in sorted(blocks, key=order)]
+    found = [_grid(blocks[key], series, metric, baseline) for key in sorted(blocks, key=order)]
+    several_methods = len({cell.work.method.revision for cell in cells}) > 1
+    for grid, key in zip(found, sorted(blocks, key=order), strict=True):
+        method = blocks[key][0].work.method
+        grid.size += f", method {method.revision}" * several_methods + ", soak" * method.soak
+    return found
 
 
 def series_of(cells: Sequence[Cell]) -> dict[Cell, Series]:
-    setups: dict[tuple[str, str, str], dict[object, list[Cell]]] = defaultdict(dict)
+    """Variables differ between the modes by design, so they tell apart only rows of one mode."""
+    by_software = _variants(cells, lambda c: (c.unit, c.work.backend), of_variables=False)
+    by_variables = _variants(
+        cells, lambda c: (c.unit, c.work.backend, c.work.mode, by_software[c]), of_variables=True
+    )
+    return {
+        cell: Series(
+            cell.device,
+            cell.work.backend,
+            cell.work.mode,
+            ", ".join(filter(None, (by_software[cell], by_variables[cell]))),
+        )
+        for cell in cells
+    }
+
+
+def _variants(
+    cells: Sequence[Cell], alike: Callable[[Cell], object], of_variables: bool
+) -> dict[Cell, str]:
+    groups: dict[object, dict[Setup, list[Cell]]] = defaultdict(dict)
     for cell in cells:
-        alike = setups[cell.device, cell.work.backend, cell.work.mode]
-        alike.setdefault(cell.setup, []).append(cell)
-    found: dict[Cell, Series] = {}
-    for name, groups in setups.items():
-        variants = telling_apart([dict(group[0].setup) for group in groups.values()])
-        for variant, group in zip(variants, groups.values(), strict=True):
-            found |= dict.fromkeys(group, Series(*name, variant))
+        variables = cell.result.lowering.environment
+        part = tuple([each for each in cell.setup if (each[0] in variables) == of_variables])
+        groups[alike(cell)].setdefault(part, []).append(cell)
+    found: dict[Cell, str] = {}
+    for setups in groups.values():
+        for variant, group in zip(
+            telling_apart([*map(dict, setups)]), setups.values(), strict=True
+        ):
+            found |= dict.fromkeys(group, variant)
     return found
 
 

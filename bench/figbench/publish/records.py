@@ -38,7 +38,7 @@ def of_outcomes(outcomes: Sequence[Outcome], metric: Metric) -> Iterator[Record]
             "base_n": sum(len(cell.repeats) for cell in pair.base),
             "new_n": sum(len(cell.repeats) for cell in pair.new),
             **_interval("memory_ratio", memory.ratio if memory else None),
-            "memory_grew": outcome.memory_grew,
+            "memory_verdict": outcome.memory_verdict,
             "flags": " ".join(sorted({flag for cell in pair.cells for flag in cell.flags})),
             "reason": outcome.why,
         }
@@ -95,7 +95,7 @@ def _of_entry(grid: Grid, row: Row, workload: str, entry: Entry) -> Record:
     return {
         **row.series._asdict(),
         "precision": None if entry.status == "quoted" else grid.precision,
-        "size": grid.size.removesuffix(" size"),
+        "size": grid.size.replace(" size", ""),
         "workload": workload,
         "batch": cell.work.batch if cell else None,
         "metric": f"{grid.metric.unit} ({grid.kind})" if grid.kind else grid.metric.unit,

@@ -20,11 +20,13 @@ def full(grids: Sequence[Grid]) -> Document:
 
 def summary(grids: Sequence[Grid], brief: bool = False) -> Document:
     """`brief` leaves out the software's versions."""
-    scores = [row.score for grid in grids for row in grid.rows]
+    scores = [row.score for grid in grids if grid.scored for row in grid.rows]
     remarks = ["gain: how many times better tuned is than stock; = if that is a tie."]
     remarks *= {"stock", "tuned"} <= {row.series.mode for grid in grids for row in grid.rows}
     if any(score.status == "incomplete" for score in scores):
         remarks.append("incomplete: a workload is missing or failed, so there is no mean.")
+    if not all(grid.scored for grid in grids):
+        remarks.append("ambiguous: a workload was measured in several ways, so there is no mean.")
     return Document([*map(_summary, grids)], _notes(grids, scores, remarks, brief))
 
 
@@ -53,7 +55,7 @@ def _summary(grid: Grid) -> Sheet:
     modes = sorted({row.series.mode for row in grid.rows})
     scores: dict[Series, dict[str, Entry]] = defaultdict(dict)
     for row in grid.rows:
-        score = row.score if grid.scored else Entry((), "incomplete")
+        score = row.score if grid.scored else Entry((), "ambiguous")
         scores[row.series._replace(mode="")][row.series.mode] = score
     lines = []
     for series, found in scores.items():

@@ -26,14 +26,16 @@ _PIECE = r"""[^\s'"`]"""
 _PATH = re.compile(
     # In quotes a path runs to the closing one. Elsewhere it goes on over spaces to further slashes.
     rf"""(?<=(['"`])){_START}[^'"`\n]*(?=\1)"""
-    rf"|(?:(?<![\w<>/\\])|(?<=-[IL])){_START}{_PIECE}+(?:(?: [\w.]+){{1,3}}[/\\]{_PIECE}*)*"
+    rf"|(?:(?<![\w/\\])|(?<=-[IL]|\dm)|(?=/(?:home|Users|root)/)){_START}{_PIECE}+"
+    rf"(?:(?: [\w.]+){{1,3}}[/\\]{_PIECE}*)*"
     # Relative, told from words such as GB/s by the file's suffix.
     r"|(?<![\w./\\-])[\w.-]+[/\\][\w./\\-]*\.[A-Za-z]\w*"
 )
 _UUID = re.compile(r"(?:(?:GPU|MIG)-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SERIAL = re.compile(
-    r"\b(serial(?:[ _]?(?:number|no\.?))?|s/n)[ :=#]+[a-z-]*\d[\w-]*", re.IGNORECASE
+    r"\b(serial(?:[ _]?(?:number|no\.?))?|s/n)[ :=#'\"]+[a-z-]*\d[\w-]*", re.IGNORECASE
 )
+_ADDRESS = re.compile(r"(?<![\w.-])(?:[\w.-]+@[\w.-]+|\d{1,3}(?:\.\d{1,3}){3}(?![\w.]))")
 _HASHED = re.compile(r"(GPU|MIG)-[0-9a-f]{16}-hashed")
 
 
@@ -42,16 +44,21 @@ def hashed(uuid: str) -> str:
     if _HASHED.fullmatch(uuid):
         return uuid
     kind = "MIG" if uuid.startswith("MIG") else "GPU"
-    return f"{kind}-{hashlib.sha256(uuid.encode()).hexdigest()[:16]}-hashed"
+    return f"{kind}-{_hash(uuid)[:16]}-hashed"
 
 
 @lru_cache(maxsize=1024)
-def scrubbed(text: str, host: str) -> str:
-    """Without paths, addresses, UUIDs, serial numbers or the host's name."""
-    text = _PATH.sub("<path>", text)
+def scrubbed(text: str, host: str, is_setting: bool = False) -> str:
+    """Without paths, addresses, UUIDs, serial numbers or the host's name.
+
+    Results under different settings must stay apart, so there a path leaves a few digits of a hash.
+    """
+    text = _PATH.sub(lambda path: f"<path{f' {_hash(path[0])[:4]}' * is_setting}>", text)
+    text = _ADDRESS.sub("<address>", text)
     text = _UUID.sub(lambda uuid: hashed(uuid[0]), text)
     text = _SERIAL.sub(r"\1 <serial>", text)
-    if short := re.escape(host.partition(".")[0]):
+    if (name := host.partition(".")[0]) and name.lower() in text.lower():
+        short = re.escape(name)
         text = re.sub(
             rf"(?<![a-z0-9<]){short}(?:\.[\w-]+)*(?![a-z0-9>])", "<host>", text, flags=re.I
         )
@@ -59,8 +66,8 @@ def scrubbed(text: str, host: str) -> str:
 
 
 def anonymized(report: Report) -> Report:
-    document = _without_private_text(msgspec.to_builtins(report), report.host.name, free=False)
-    document["host"]["name"] = ""
+    document = _without_private_text(msgspec.to_builtins(report), report.host.name, field=None)
+    document["host"]["name"], document["slurm_job"] = "", None
     document["device"]["uuid"] = report.device.uuid and hashed(report.device.uuid)
     document["command"] = command.join(
         {
@@ -73,12 +80,19 @@ def anonymized(report: Report) -> Report:
     return msgspec.convert(document, Report)
 
 
-def _without_private_text(value: Any, host: str, free: bool) -> Any:
+def _without_private_text(value: Any, host: str, field: str | None) -> Any:
+    """`field` is the field of free text that the value is in, if any."""
     if isinstance(value, dict):
         return {
-            name: _without_private_text(each, host, free or name in _FREE_TEXT)
+            name: _without_private_text(each, host, name if name in _FREE_TEXT else field)
             for name, each in value.items()
         }
     if isinstance(value, list | tuple):
-        return [_without_private_text(each, host, free) for each in value]
-    return scrubbed(value, host) if free and isinstance(value, str) else value
+        return [_without_private_text(each, host, field) for each in value]
+    if field and isinstance(value, str):
+        return scrubbed(value, host, is_setting=field == "environment")
+    return value
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

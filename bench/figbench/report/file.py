@@ -79,9 +79,9 @@ def _fault(content: bytes) -> str | None:
         if not content.strip():
             return "is empty"
         return "is truncated" if "truncated" in str(error) else f"is not JSON: {error}"
-    if not (isinstance(document, dict) and type(document.get("schema")) is int):
+    if not (isinstance(document, dict) and "schema" in document):
         return "is not a figbench report: it has no schema number"
-    if (schema := document["schema"]) > SCHEMA:
+    if isinstance(schema := document["schema"], int) and schema > SCHEMA:
         return (
             f"has schema {schema}, which is newer than this figbench's {SCHEMA}; upgrade figbench"
         )

@@ -7,8 +7,10 @@ from typing import Any
 
 import msgspec
 
+from figbench.errors import BadInput
 from figbench.report.derived import derived
 from figbench.report.format import Report, Result
+from figbench.report.words import timestamp
 from figbench.spec.workload import Workload
 
 # SciPy's t quantile differs a little between its versions.
@@ -19,6 +21,10 @@ _PROSE = ("evidence", "advice", "reason", "missing")
 def faults(report: Report) -> Iterator[str]:
     if not report.results:
         yield "it has no results"
+    try:
+        timestamp(report.started)
+    except BadInput as error:
+        yield str(error)
     workloads = {(workload.name, workload.batch): workload for workload in report.workloads}
     labels = [
         f"{each.workload} batch {each.batch} {each.backend} {each.mode} {each.precision}"
@@ -70,6 +76,8 @@ def _in_repeats(result: Result) -> Iterator[str]:
 def _in_figures(result: Result, workload: Workload, report: Report) -> Iterator[str]:
     if result.digests.spec != workload.digest:
         yield "digests.spec is not that of its workload"
+    if result.size == "large" and result.batch != workload.large_batch:
+        yield "its size is large, but its batch is not the workload's large_batch"
     if result.data.count != workload.data.train:
         yield "data.count is not that of its workload"
     how = (result.mode, result.precision, result.timed_steps, report.ceilings)
