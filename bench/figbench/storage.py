@@ -76,13 +76,14 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def atomically(path: Path) -> Iterator[Path]:
+def atomically(path: Path, durable: bool = True) -> Iterator[Path]:
     """Yield a path to write to; it takes the place of `path` only if the block succeeds."""
     draft = path.with_name(f".{secrets.token_hex(6)}.part")
     try:
         yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
+        if durable:
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from figbench import __version__
-from figbench.cli import fleet_commands, options, report_commands
+from figbench.cli import data_commands, fleet_commands, options, report_commands
 from figbench.cli.options import (
     BACKENDS,
     DEFAULT_TIMEOUT,
@@ -38,6 +38,7 @@ app = typer.Typer(
 )
 app.add_typer(report_commands.commands)
 app.add_typer(fleet_commands.commands)
+app.add_typer(data_commands.commands, name="data")
 
 
 class Wheels(StrEnum):
@@ -68,6 +69,7 @@ def run(
     preset: options.Presets = None,
     device: Device = None,
     workload: options.Workloads = None,
+    data: options.Data = None,
     mode: options.Modes = None,
     precision: options.Precisions = None,
     size: options.Sizes = None,
@@ -113,6 +115,7 @@ def trace(
         typer.Option(metavar="fp32|tf32|bf16", case_sensitive=False, help=PRECISIONS),
     ] = None,
     batch: Batch = None,
+    data: options.Data = None,
     seed: Seed = 0,
     timeout: Timeout = DEFAULT_TIMEOUT,
     python: Pythons = None,
@@ -122,7 +125,8 @@ def trace(
     from figbench.cli.trace import record
 
     pythons = python or ()
-    record(backend, pythons, workload, device, precision, batch, seed, steps, out, force, timeout)
+    what = (workload, data, device, precision, batch, seed, steps)
+    record(backend, pythons, *what, out, force, timeout)
 
 
 @app.command(epilog="Example: figbench doctor --backend torch")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from figbench.cli.destination import Destination
+from figbench.cli.destination import Destination, picture_format
 from figbench.cli.reading import chosen, read_cells
 from figbench.cli.table import laid_out
 from figbench.compare.metrics import METRICS
@@ -27,8 +27,7 @@ def plot(
     out: Path,
     force: bool,
 ) -> None:
-    if (file_format := out.suffix.lower()[1:]) not in ("svg", "pdf", "png"):
-        raise BadInput(f"--out {out}: expected an .svg, .pdf or .png file")
+    file_format = picture_format(out)
     if kind != "bars" and (baseline or quoted):
         raise BadInput("--baseline and --quoted go with --kind bars")
     if kind == "roofline" and metric:

@@ -26,6 +26,6 @@ def defaults_from(path: Path, repeatable: Mapping[str, bool]) -> dict[str, objec
 
 
 def _located(key: str, text: str, folder: Path) -> str:
-    if key == "history" or (key == "workload" and (Path(text).suffix or "/" in text)):
+    if key in ("history", "data") or (key == "workload" and (Path(text).suffix or "/" in text)):
         return str(folder / Path(text).expanduser())
     return text

@@ -75,6 +75,7 @@ def nightly(
     parallel: Annotated[bool, typer.Option("--parallel", help="Load all cards at once.")] = False,
     backend: options.Backends = None,
     workload: options.Workloads = None,
+    data: options.Data = None,
     mode: options.Modes = None,
     precision: options.Precisions = None,
     size: options.Sizes = None,

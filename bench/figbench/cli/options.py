@@ -31,6 +31,7 @@ class Precision(StrEnum):
 BACKENDS = "torch, jax, keras or keras-jax"
 WORKLOADS = "A name from `figbench list`, or a TOML file."
 PRECISIONS = "Default: tf32 on a card that has it, else fp32."
+FORMS = "A folder of pictures, CIFAR-10, FigTab HDF5, an .npz, or an archive of one."
 DEFAULT_TIMEOUT = 1800
 MOST = 1_000_000
 
@@ -83,6 +84,14 @@ Workloads = Annotated[
     typer.Option(
         metavar="NAME|FILE", help=f"{WORKLOADS} Repeatable. Default: all seven, or a preset's."
     ),
+]
+Data = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help=f"Train on these. {FORMS} Default: generated pictures."),
+]
+ValidationData = Annotated[
+    Path | None,
+    typer.Option(metavar="PATH", help="In any form of the data. Default: the data's own, if any."),
 ]
 Modes = Annotated[
     list[Mode] | None,

@@ -1,14 +1,17 @@
 """From the options of `figbench run` to a request, with every mistake found before any work."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from msgspec import Struct
 
-from figbench.cli.text import share
+from figbench.cli.sources import opened
+from figbench.cli.text import say, share
 from figbench.errors import BadInput
 from figbench.install.installation import Installation, every_installation, select
 from figbench.machine.devices import choose_device, default_precision
+from figbench.measure.brought import Brought, bring
 from figbench.measure.run import Request
 from figbench.report import command
 from figbench.report.format import Size, Until
@@ -46,6 +49,7 @@ class RunOptions(Struct, frozen=True):
     seed: int
     timeout: int
     preset: str | None = None
+    data: str | None = None
     backend: Sequence[str] = ()
     python: Sequence[str] = ()
     workload: Sequence[str] = ()
@@ -77,9 +81,9 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
     sizes = _distinct(asked.size or ([] if asked.batch else defaults.sizes))
     batches = sorted({*asked.batch})
     workloads: dict[Workload, Size | None] = {}
-    for workload, source in by_workload.items():
-        wanted = ([], [defaults.batches[source]]) if own_set else (sizes, batches)
-        workloads |= _at_each_batch(workload, source, *wanted)
+    for workload, given in by_workload.items():
+        wanted = ([], [defaults.batches[given]]) if own_set else (sizes, batches)
+        workloads |= _at_each_batch(workload, given, *wanted)
     goal = _until(asked.until, asked.budget)
     known = every_installation(asked.python)
     installations = select(asked.backend, known) if asked.backend else _by_default(defaults, known)
@@ -89,11 +93,18 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
         asked.precision or [*defaults.precisions, default_precision(device)]
     )
 
+    brought: list[Brought] = []
+    if asked.data:
+        with opened(Path(asked.data)) as source:
+            brought = bring(source, workloads, device if "tuned" in chosen_modes else None, say)
+        workloads = dict(zip((each.workload for each in brought), workloads.values(), strict=True))
+
     # With the defaults spelt out, so that it asks for the same on any machine.
     options: dict[str, Sequence[object]] = {
         "backend": [installation.name for installation in installations],
         "device": [device_name or ("cuda:0" if device.uuid else "cpu")],
         "workload": list(by_workload.values()),
+        "data": [asked.data],
         "mode": chosen_modes,
         "precision": chosen_precisions,
         "size": sizes,
@@ -120,6 +131,7 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
         seed=asked.seed,
         timeout=asked.timeout,
         command=command.join(options),
+        brought={each.workload: each for each in brought},
     )
 
 

@@ -33,7 +33,9 @@ def print_results(report: Report) -> None:
     # A setting that every row shares goes above the tables, which then fit a terminal.
     values = {name: {row[name] for row in speeds if name in row} for name in SETTINGS}
     shared = {name: found.pop() for name, found in values.items() if len(found) == 1}
-    print(f"\nTraining on {device_text(report.device)}, on generated pictures")
+    data = report.results[0].data
+    pictures = "generated pictures" if data.generated else data
+    print(f"\nTraining on {device_text(report.device)}, on {pictures}")
     print(", ".join(f"{name} {value}" for name, value in shared.items()), end="\n\n")
 
     measured = [result for result in report.results if result.status == "ok"]

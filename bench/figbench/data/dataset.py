@@ -1,18 +1,16 @@
-"""A workload's training set, generated once and then read from the cache."""
+"""A workload's training set: a user's, or one that is generated once and then cached."""
 
-import zipfile
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
-from figbench.data import figtab, textures
+from figbench.data import cache, figtab, textures
+from figbench.data.stored import Stored
 from figbench.portable import Array, Stream, digest
 from figbench.spec.layers import shape_text
 from figbench.spec.workload import Workload
-from figbench.storage import atomically, cache_folder
+from figbench.storage import cache_folder
 
 GENERATOR_REVISION = 1
 """Raise it when a generator's bytes change, so that stale cache files are not used."""
@@ -32,22 +30,30 @@ class Dataset:
         return digest(self.pictures, self.labels)
 
 
-def training_set(workload: Workload) -> Dataset:
-    """The same pictures whatever the seed. Concurrent runs wait for one of them to generate."""
-    name = (
-        f"{workload.data.generator}-r{GENERATOR_REVISION}-{workload.data.train}"
-        f"x{shape_text(workload.input.shape)}-{workload.classes}"
-    )
-    path = cache_folder("data") / f"{name}.npz"
-    with ExitStack() as held:
-        with suppress(OSError):  # the lock only saves work
-            held.enter_context(FileLock(path.with_suffix(".lock")))
-        pictures, labels = _read(path) or _write(path, *generate(workload))
+def training_set(workload: Workload, stored: Stored | None = None) -> Dataset:
+    pictures, labels = stored.read() if stored else _generated(workload)
     offset = np.zeros(workload.input.shape, np.float32)
     if workload.input.subtract_mean:
         # An integer sum is exact, so the mean does not depend on the order of summation.
         offset[:] = pictures.sum(axis=0, dtype=np.uint32) / len(pictures)
     return Dataset(pictures, labels, offset)
+
+
+def _generated(workload: Workload) -> tuple[Array, Array]:
+    """The same pictures whatever the seed."""
+    name = (
+        f"{workload.data.generator}-r{GENERATOR_REVISION}-{workload.data.train}"
+        f"x{shape_text(workload.input.shape)}-{workload.classes}"
+    )
+    path = cache_folder("data") / f"{name}.npz"
+    with cache.locked(path):
+        if arrays := cache.read(path, "pictures", "labels"):
+            return arrays[0], arrays[1]
+        pictures, labels = generate(workload)
+        # Without room for them, the same pictures are generated again when next needed.
+        with suppress(OSError), cache.writing(path) as file:
+            np.savez(file, pictures=pictures, labels=labels)
+    return pictures, labels
 
 
 def generate(workload: Workload) -> tuple[Array, Array]:
@@ -56,27 +62,3 @@ def generate(workload: Workload) -> tuple[Array, Array]:
     if workload.data.generator == "figtab":
         return figtab.generate(count, shape[0], stream)
     return textures.generate(count, shape, workload.classes, stream)
-
-
-def _read(path: Path) -> tuple[Array, Array] | None:
-    """None if the file is missing or damaged; the archive's checksums cover every byte."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return _member(archive, "pictures"), _member(archive, "labels")
-    except Exception:  # a damaged header makes zipfile and NumPy raise a dozen kinds
-        return None
-
-
-def _member(archive: zipfile.ZipFile, name: str) -> Array:
-    with archive.open(f"{name}.npy") as file:
-        array: Array = np.lib.format.read_array(file)
-        # The checksum is tested at the end, which a damaged header could keep us from reaching.
-        file.read()
-    return array
-
-
-def _write(path: Path, pictures: Array, labels: Array) -> tuple[Array, Array]:
-    """Without room for them, the same pictures are generated again when next needed."""
-    with suppress(OSError), atomically(path) as draft, draft.open("wb") as file:
-        np.savez(file, pictures=pictures, labels=labels)
-    return pictures, labels

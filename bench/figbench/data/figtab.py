@@ -1,10 +1,13 @@
-"""FigTab pictures: a 3x3 table of coloured shapes, labelled with the number of triangles.
+"""FigTab pictures: a 3x3 table of coloured shapes.
 
 Every shape is convex, so each row of a cell is one span of pixels. Spans are worked out in cell
 units, with the origin at the cell's centre.
 """
 
+import itertools
 import math
+from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
@@ -12,24 +15,59 @@ from figbench.portable import Array, Stream, sin_cos
 
 CELLS = 9
 PICTURES_AT_ONCE = 500  # keeps the temporaries in the processor's cache
+TRIANGLE, QUADRILATERAL, ELLIPSE = range(3)
+CLASSES = {"count": CELLS + 1, "row": 2, "diagonal": 2}
+"""Of each task: how many triangles there are, or whether one shape fills any such line."""
+_LINES = {"row": [[0, 1, 2], [3, 4, 5], [6, 7, 8]], "diagonal": [[0, 4, 8], [2, 4, 6]]}
 
 
 def generate(count: int, side: int, stream: Stream) -> tuple[Array, Array]:
-    """uint8 pictures (count, side, side, 3) and their labels, 0 to 9 in equal numbers."""
-    labels = (stream.permutation(count) % (CELLS + 1)).astype(np.int32)
-    pictures = np.empty((count, side, side, 3), np.uint8)
-    for start in range(0, count, PICTURES_AT_ONCE):
-        part = slice(start, start + PICTURES_AT_ONCE)
-        pictures[part] = _draw(labels[part], side // 3, stream)
+    """uint8 pictures (count, side, side, 3) and their numbers of triangles."""
+    pictures, labels = np.empty((count, side, side, 3), np.uint8), np.empty(count, np.int32)
+    for part, drawn, drawn_labels, _ in in_parts("count", count, side, stream):
+        pictures[part], labels[part] = drawn, drawn_labels
     return pictures, labels
 
 
-def _draw(triangle_counts: Array, cell: int, stream: Stream) -> Array:
-    count = len(triangle_counts)
-    triangles = (stream.permutation(count, CELLS) < triangle_counts[:, None]).ravel()
-    quadrilaterals = ~triangles & (stream.below(2, count * CELLS) == 1)
-    ellipses = ~triangles & ~quadrilaterals
+def in_parts(
+    task: str, count: int, side: int, stream: Stream
+) -> Iterator[tuple[slice, Array, Array, Array]]:
+    """Each part's place, pictures, labels and (3, 3) tables of shapes. Classes are balanced."""
+    labels = stream.permutation(count) % CLASSES[task]
+    margin = (side % 3 // 2, side % 3 - side % 3 // 2)
+    for start in range(0, count, PICTURES_AT_ONCE):
+        part = slice(start, start + PICTURES_AT_ONCE)
+        shapes = _shapes(task, labels[part], stream)
+        pictures = _draw(shapes, side // 3, stream)
+        if side % 3:
+            pictures = np.pad(pictures, [(0, 0), margin, margin, (0, 0)], constant_values=255)
+        yield part, pictures, labels[part], shapes.reshape(-1, 3, 3)
 
+
+def _shapes(task: str, labels: Array, stream: Stream) -> Array:
+    count = len(labels)
+    if task == "count":
+        triangles = stream.permutation(count, CELLS) < labels[:, None]
+        return np.where(triangles, TRIANGLE, ELLIPSE - stream.below(2, count, CELLS))
+    without, with_line = _tables(task)
+    return np.where(
+        labels[:, None] == 1,
+        with_line[stream.below(len(with_line), count)],
+        without[stream.below(len(without), count)],
+    )
+
+
+@cache
+def _tables(task: str) -> tuple[Array, Array]:
+    """All the tables of each class."""
+    tables = np.array([*itertools.product(range(3), repeat=CELLS)])
+    has_line = (np.ptp(tables[:, _LINES[task]], axis=2) == 0).any(axis=1)
+    return tables[~has_line], tables[has_line]
+
+
+def _draw(shapes: Array, cell: int, stream: Stream) -> Array:
+    count = len(shapes)
+    triangles, quadrilaterals, ellipses = (shapes.ravel() == kind for kind in range(3))
     centres = (np.arange(cell) + 0.5) / cell - 0.5
     spans = np.empty((2, count * CELLS, cell))
     spans[:, triangles] = _polygon_spans(3, int(triangles.sum()), centres, stream)

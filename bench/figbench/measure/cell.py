@@ -16,7 +16,7 @@ from figbench.measure.subject import Subject
 from figbench.report import summary
 from figbench.report.conditions import MeasuredPrecision
 from figbench.report.derived import derived
-from figbench.report.format import Ceilings, Check, DataSource, Repeat, Result, Until, UntilOutcome
+from figbench.report.format import Ceilings, Check, Repeat, Result, Until, UntilOutcome
 from figbench.worker.messages import Failed, Measure, Measured
 
 _DIVERGED = (
@@ -86,7 +86,7 @@ class Cell:
             subject.workload, launcher.mode, subject.seed, subject.window, not self.repeats
         )
         watch = Watch(launcher.device)
-        outcome = launcher.run(task, listener, watch)
+        outcome = launcher.run(task, listener, watch, subject.stored)
         if isinstance(outcome, Failed):
             return outcome
         assert isinstance(outcome, Measured)
@@ -144,7 +144,7 @@ class Cell:
             status=failure.status if failure else "ok",
             reason=failure.reason if failure else None,
             digests=subject.digests,
-            data=DataSource(workload.data.generator, generated=True, count=workload.data.train),
+            data=subject.origin,
             timed_steps=steps,
             soak=subject.is_soak,
             until=_outcome(until, repeats) if until and repeats else None,

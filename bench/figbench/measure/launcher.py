@@ -6,6 +6,7 @@ from typing import Protocol
 
 from figbench.backend import registry
 from figbench.backend.interface import Mode, Precision
+from figbench.data.stored import Stored
 from figbench.install.installation import Installation
 from figbench.machine.devices import why_not_precision
 from figbench.machine.watch import Watch
@@ -44,13 +45,16 @@ class Launcher:
         installation, environment = self.installation, recorded(self.environment(cache=Path()))
         return Lowering(installation.backend.revision, choices, installation.libraries, environment)
 
-    def run(self, task: Task, listener: Listener, watch: Watch | None = None) -> Outcome:
+    def run(
+        self, task: Task, listener: Listener, watch: Watch | None = None, data: Stored | None = None
+    ) -> Outcome:
         if reason := self.why_unsupported:
             return Failed("unsupported", reason)
         name, python = self.installation.name, self.installation.python
         with code_cache(name, listener.say) as cache:
             settings = fixed_settings(self.installation.backend, self.device, cache.folder)
-            job = Job(registry.target(name), self.device.platform, self.precision, settings, task)
+            how = (self.device.platform, self.precision, settings)
+            job = Job(registry.target(name), *how, task, data.descriptor if data else None)
             environment = self.environment(cache.folder)
             outcome = run_job(job, python, environment, self.timeout, listener.stage, watch)
             if not isinstance(outcome, Failed):

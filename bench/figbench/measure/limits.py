@@ -5,6 +5,8 @@ import math
 from figbench.backend.interface import Mode
 from figbench.errors import Unavailable
 from figbench.report.format import Device, Host
+from figbench.report.words import size_text
+from figbench.spec.layers import shape_text
 from figbench.spec.workload import Workload
 
 
@@ -18,8 +20,8 @@ def require_room_on_host(workload: Workload, host: Host) -> None:
     needed = _picture_bytes(workload) + 24 * workload.parameter_count + 16 * patches
     if needed > host.memory_bytes:
         raise Unavailable(
-            f"{workload.name} needs at least {_gib(needed)} of the host's memory for its pictures "
-            f"and its float64 reference, and the host has {_gib(host.memory_bytes)}."
+            f"{workload.name} needs at least {size_text(needed)} of the host's memory for its "
+            f"pictures and its float64 reference, and the host has {size_text(host.memory_bytes)}."
         )
 
 
@@ -33,12 +35,20 @@ def why_too_large(workload: Workload, mode: Mode, device: Device) -> str | None:
     needed += 2 * workload.batch * widest + (_picture_bytes(workload) if mode == "tuned" else 0)
     if needed <= device.memory_bytes:
         return None
-    return f"this needs at least {_gib(needed)}, and {device.name} has {_gib(device.memory_bytes)}"
+    room = size_text(device.memory_bytes)
+    return f"this needs at least {size_text(needed)}, and {device.name} has {room}"
+
+
+def require_room_for_pictures(workload: Workload, device: Device) -> None:
+    """Raises only if the workload would fit without them."""
+    reason = why_too_large(workload, "tuned", device)
+    if reason and not why_too_large(workload, "stock", device):
+        raise Unavailable(
+            f"{workload.data.train:,} pictures of {shape_text(workload.input.shape)} take "
+            f"{size_text(_picture_bytes(workload))}, and tuned mode keeps them on the device. With "
+            f"{workload.name}, {reason}. Use fewer pictures, or --mode stock."
+        )
 
 
 def _picture_bytes(workload: Workload) -> int:
     return workload.data.train * math.prod(workload.input.shape)
-
-
-def _gib(size: int) -> str:
-    return f"{size / 2**30:,.1f} GiB"

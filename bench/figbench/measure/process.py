@@ -47,7 +47,7 @@ def run_job(
                 # -P: the script's folder has modules named like the standard library's.
                 [python, "-P", boot.__file__, *arguments],
                 env=environment,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[theirs.fileno(), *([] if job.data is None else [job.data])],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -13,6 +13,7 @@ from figbench import __version__
 from figbench.backend.interface import Mode, Precision
 from figbench.install.installation import Installation
 from figbench.machine.host import describe_host
+from figbench.measure.brought import Brought
 from figbench.measure.cell import Cell, key_of
 from figbench.measure.launcher import Launcher, Listener
 from figbench.measure.limits import require_room_on_host
@@ -41,6 +42,7 @@ class Request:
     seed: int
     timeout: float
     command: str
+    brought: dict[Workload, Brought] = dataclasses.field(default_factory=dict)
     soak_seconds: float = 0
     expectations: Expectations = dataclasses.field(default_factory=dict)
 
@@ -64,7 +66,12 @@ class Run:
         device, window = request.device, (request.device.platform, request.epochs, request.steps)
         subjects = [
             Subject(
-                workload, size, request.seed, choose_window(workload, *window), request.expectations
+                workload,
+                size,
+                request.seed,
+                choose_window(workload, *window),
+                request.expectations,
+                request.brought.get(workload),
             )
             for workload, size in request.workloads.items()
         ]

@@ -6,13 +6,15 @@ from functools import cached_property
 from figbench.check.bounds import Bounds
 from figbench.check.expectation import Expectation, expectations
 from figbench.data.dataset import training_set
+from figbench.data.stored import Stored
+from figbench.measure.brought import Brought
 from figbench.plan.plan import Plan
-from figbench.report.format import Digests, Size
+from figbench.report.format import DataSource, Digests, Size
 from figbench.spec.workload import Workload
 from figbench.worker.messages import Window
 
-Expectations = dict[tuple[Workload, Bounds], list[Expectation]]
-"""The reference's work for one seed, which holds for any device."""
+Expectations = dict[tuple[Workload, str, Bounds], list[Expectation]]
+"""The reference's work for one seed, by workload and data, which holds for any device."""
 
 
 @dataclass
@@ -22,6 +24,16 @@ class Subject:
     seed: int
     window: Window
     known: Expectations = field(default_factory=dict)
+    brought: Brought | None = None
+
+    @property
+    def stored(self) -> Stored | None:
+        return self.brought.stored if self.brought else None
+
+    @property
+    def origin(self) -> DataSource:
+        data = self.workload.data
+        return self.brought.origin if self.brought else DataSource(data.generator, True, data.train)
 
     @property
     def is_soak(self) -> bool:
@@ -29,14 +41,14 @@ class Subject:
 
     @cached_property
     def digests(self) -> Digests:
-        dataset = training_set(self.workload)
+        dataset = training_set(self.workload, self.stored)
         plan = Plan(self.workload, dataset.labels, self.seed)
-        return Digests(self.workload.digest, dataset.digest, plan.digest)
+        return Digests(self.workload.digest, (self.brought or dataset).digest, plan.digest)
 
     def expected(self, checked: Workload, bounds: Bounds) -> list[Expectation]:
         """`checked` is the workload, or its form without dropout."""
-        if (checked, bounds) not in self.known:
-            dataset = training_set(checked)
+        if (key := (checked, self.digests.data, bounds)) not in self.known:
+            dataset = training_set(checked, self.stored)
             plan = Plan(checked, dataset.labels, self.seed)
-            self.known[checked, bounds] = expectations(plan, dataset, bounds)
-        return self.known[checked, bounds]
+            self.known[key] = expectations(plan, dataset, bounds)
+        return self.known[key]

@@ -39,6 +39,13 @@ def draw_warps(augmentation: Augmentation, shape: Shape, count: int, stream: Str
     return warps
 
 
+def warped(pictures: Array, warps: Array) -> Array:
+    count, height, width, channels = pictures.shape
+    sources = source_pixels(warps, np.arange(height), np.arange(width), np)
+    result: Array = pictures.reshape(count, -1, channels)[np.arange(count)[:, None, None], sources]
+    return result
+
+
 def source_pixels(warps: Any, rows: Any, columns: Any, xp: Any) -> Any:
     """int32 (batch, height, width): where each output pixel comes from, as row * width + column.
 

@@ -1,6 +1,6 @@
 """What must stand beside published figures, lest they mislead."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from figbench.backend.interface import WIDENED_BF16
@@ -44,11 +44,21 @@ def unfinished(cells: Iterable[Cell]) -> list[str]:
     ]
 
 
+def _data(cells: Sequence[Cell]) -> Iterator[str]:
+    if cells and all(cell.result.data.generated for cell in cells):
+        yield "Training only, on generated pictures."
+        return
+    origins = {(cell.work.workload, cell.work.data): cell.result.data for cell in cells}
+    sets = Counter(workload for workload, _ in origins)
+    labelled = (
+        (name + f" (data {digest[:8]})" * (sets[name] > 1), f"training only, on {origin}.")
+        for (name, digest), origin in origins.items()
+    )
+    yield from by_text(labelled, len(origins))
+
+
 def caveats(cells: Sequence[Cell]) -> Iterator[str]:
-    generated = {cell.work.workload: None for cell in cells if cell.result.data.generated}
-    if generated:
-        only = "" if all(c.result.data.generated for c in cells) else f" for {', '.join(generated)}"
-        yield f"Training only, on generated pictures{only}."
+    yield from _data(cells)
     if any(WIDENED_BF16 in cell.result.lowering.choices for cell in cells):
         yield "On a CPU, XLA rounds to bf16 but multiplies in float32."
     yield from unfinished(cells)

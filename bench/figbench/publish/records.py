@@ -61,6 +61,7 @@ def of_repeats(cells: Sequence[Cell]) -> Iterator[Record]:
             "variant": variant[cell],
             "spec_digest": work.spec,
             "data_digest": work.data,
+            "data": cell.result.data.name,
             "generated": cell.result.data.generated,
             "projected": cell.projected,
             "flags": " ".join(cell.flags),
@@ -106,6 +107,7 @@ def _of_entry(grid: Grid, row: Row, workload: str, entry: Entry) -> Record:
         "standing": entry.standing,
         "flags": " ".join(entry.flags),
         "projected": entry.projected,
+        "data": cell.result.data.name if cell else None,
         "generated": any(each.result.data.generated for each in entry.cells),
         "reason": why_failed(cell) if cell and cell.failure else None,
     }

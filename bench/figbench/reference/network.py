@@ -8,7 +8,7 @@ import numpy as np
 from figbench.data.dataset import Dataset
 from figbench.plan.masks import keep_mask
 from figbench.plan.schedule import Schedule
-from figbench.plan.warps import source_pixels
+from figbench.plan.warps import warped
 from figbench.portable import Array
 from figbench.reference.kinks import AS_COMPUTED, CloseCalls
 from figbench.reference.layers import forward
@@ -53,11 +53,7 @@ def inputs(
     workload: Workload, dataset: Dataset, step: Schedule, rows: range
 ) -> tuple[Array, list[Array]]:
     """What the first layer sees, and each dropout's mask, for some rows of a step's batch."""
-    height, width, channels = workload.input.shape
-    pictures = dataset.pictures[step.indices[rows]]
-    sources = source_pixels(step.warps[rows], np.arange(height), np.arange(width), np)
-    flat = pictures.reshape(len(rows), -1, channels)
-    warped = flat[np.arange(len(rows))[:, None, None], sources]
+    pictures = warped(dataset.pictures[step.indices[rows]], step.warps[rows])
     masks = []
     for node in workload.dropouts:
         assert isinstance(node.layer, Dropout)
@@ -65,7 +61,7 @@ def inputs(
         index = np.arange(rows.start * size, rows.stop * size, dtype=np.int32)
         mask = keep_mask(index, step.keys[node.dropouts_before], node.layer.rate, np)
         masks.append(mask.reshape(-1, *node.input_shape))
-    return (warped.astype(np.float64) - dataset.offset) / 255, masks
+    return (pictures.astype(np.float64) - dataset.offset) / 255, masks
 
 
 def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:

@@ -143,11 +143,23 @@ class Digests(Struct, frozen=True):
 
 
 class DataSource(Struct, frozen=True):
-    """Generated pictures have the workload's shape and count, but are not its tutorial's data."""
+    """Generated pictures have the workload's shape and count, but are not its tutorial's data.
+
+    Otherwise `name` is the last part of the path that was given, `form` says what was found there,
+    and `skipped` counts the files that did not decode.
+    """
 
     name: str
     generated: bool
     count: Count
+    form: str | None = None
+    skipped: int = 0
+
+    def __str__(self) -> str:
+        if self.generated:
+            return f"{self.count:,} generated pictures ({self.name})"
+        skipped = f", {self.skipped:,} skipped" * bool(self.skipped)
+        return f"{self.count:,} pictures from {self.name} ({self.form}{skipped})"
 
 
 class Lowering(Struct, frozen=True):

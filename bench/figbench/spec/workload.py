@@ -38,6 +38,7 @@ class Data(Settings, frozen=True):
     train: Count
     validation: Annotated[int, Meta(ge=0, le=1_000_000)] = 0
     generator: Literal["figtab", "textures"] = "textures"
+    fit: Literal["stretch", "crop"] = "stretch"
 
 
 class Augmentation(Settings, frozen=True):

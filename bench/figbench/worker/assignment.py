@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from figbench.backend.interface import Backend, Mode, Operations, Setup
-from figbench.data.dataset import Dataset
+from figbench.data.dataset import Dataset, training_set
+from figbench.data.stored import Stored
 from figbench.errors import Unavailable
 from figbench.spec.workload import Workload
 from figbench.worker.messages import Edge, Job, Message, Stage
@@ -28,6 +29,9 @@ class Assignment:
     def mark_window(self, opening: bool) -> None:
         self.send(Edge(opening))
         self._connection.recv_bytes()
+
+    def training_set(self, workload: Workload) -> Dataset:
+        return training_set(workload, None if self.job.data is None else Stored(self.job.data))
 
     def trainer(self, mode: Mode, workload: Workload, dataset: Dataset, steps_per_call: int) -> Any:
         setup = Setup(workload, dataset, self.job.platform, self.job.precision, steps_per_call)

@@ -7,7 +7,6 @@ from time import perf_counter
 
 from figbench.backend.interface import Trainer
 from figbench.check.evidence import checked_workload, gather
-from figbench.data.dataset import training_set
 from figbench.plan.plan import Plan
 from figbench.spec.workload import Workload
 from figbench.worker import timing
@@ -22,7 +21,7 @@ def measure(assignment: Assignment, task: Measure) -> Measured | Failed:
 
     def lower(workload: Workload) -> tuple[Trainer, Plan, float]:
         """Also when it began. The data is not kept, since that would count as the trainer's."""
-        dataset = training_set(workload)
+        dataset = assignment.training_set(workload)
         started = perf_counter()
         trainer = assignment.trainer(task.mode, workload, dataset, steps_per_call)
         return trainer, Plan(workload, dataset.labels, task.seed), started

@@ -55,6 +55,8 @@ class Job(Struct, frozen=True):
     settings: dict[str, str | None]
     """Environment variables that must still be so, or unset, after the framework's import."""
     task: Task
+    data: int | None
+    """The inherited descriptor of a user's pictures."""
 
 
 class Stage(Message, frozen=True):

@@ -4,7 +4,6 @@ import h5py
 import numpy as np
 
 from figbench.backend.interface import TunedTrainer
-from figbench.data.dataset import training_set
 from figbench.plan.plan import Plan
 from figbench.worker.assignment import Assignment
 from figbench.worker.messages import Trace, Traced
@@ -14,7 +13,7 @@ FORMAT = 1
 
 def trace(assignment: Assignment, task: Trace) -> Traced:
     assignment.announce("compiling")
-    dataset, steps = training_set(task.workload), task.steps
+    dataset, steps = assignment.training_set(task.workload), task.steps
     plan = Plan(task.workload, dataset.labels, task.seed)
     trainer: TunedTrainer = assignment.trainer("tuned", task.workload, dataset, steps_per_call=1)
     trainer.load(plan.initial_state())

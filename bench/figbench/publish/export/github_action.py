@@ -14,7 +14,8 @@ def render(cells: Sequence[Cell], metric: Metric) -> str:
     for cell in cells:
         if (entry := entry_of(cell, metric)).shown:
             remarks = [f"n={entry.n}", *entry.flags, *["projected"] * entry.projected]
-            remarks += [*["generated pictures"] * cell.result.data.generated, metric.kind(cell)]
+            data = cell.result.data
+            remarks += ["generated pictures" if data.generated else str(data), metric.kind(cell)]
             benchmarks.append(
                 {
                     "name": name[cell],

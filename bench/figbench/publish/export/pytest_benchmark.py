@@ -48,6 +48,7 @@ def _benchmark(cell: Cell, name: str) -> dict[str, Any]:
             "device": cell.device,
             "flags": cell.flags,
             "digests": msgspec.to_builtins(cell.result.digests),
+            "data": cell.result.data.name,
             "generated": cell.result.data.generated,
             **dict(cell.setup),
         },

@@ -20,13 +20,13 @@ def conditions(cell: Cell, reports: Sequence[Report]) -> dict[str, str]:
     results = [result for _, result in pairs]
     repeats = [repeat for each in results for repeat in each.repeats]
     starts = sorted({each.started for each, _ in pairs})
-    data, host = result.data, report.host
+    host = report.host
     found: dict[str, str] = {
         "measured": " to ".join(dict.fromkeys((starts[0], starts[-1]))),
         "runs": str(len(starts)),
         "timed": f"{cell.work.method.window}; an epoch has {result.steps_per_epoch:,} steps",
         "ms a step in each process": ", ".join(figure(1e3 * s) for s in cell.step_seconds[:50]),
-        "data": f"{data.count:,} {'generated ' * data.generated}pictures ({data.name})",
+        "data": str(result.data),
         "check": _check(result) if cell.repeats else "",
         "measured precision": _precision(result),
         "card": ", ".join(_sensors(repeats)),

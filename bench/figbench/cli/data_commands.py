@@ -1,0 +1,113 @@
+"""`figbench data`, and its options."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from figbench.cli.options import FORMS, MOST, WORKLOADS, Force, ValidationData
+
+commands = typer.Typer(help="Inspect, preview, fetch and generate pictures.", no_args_is_help=True)
+
+
+class Known(StrEnum):
+    cifar10 = "cifar10"
+    catsdogs = "catsdogs"
+
+
+class Task(StrEnum):
+    counting = "count"
+    row = "row"
+    diagonal = "diagonal"
+
+
+class SplitName(StrEnum):
+    train = "train"
+    validation = "validation"
+    test = "test"
+
+
+SeenBy = Annotated[
+    str | None,
+    typer.Option(metavar="NAME|FILE", help=f"Resized as for this workload. {WORKLOADS}"),
+]
+
+
+@commands.command(epilog="Example: figbench data inspect cats_and_dogs --workload catsdogs1")
+def inspect(
+    path: Annotated[Path, typer.Argument(metavar="PATH", help=FORMS)],
+    validation_data: ValidationData = None,
+    workload: SeenBy = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Read every picture; show the splits, classes, digests and skipped files."""
+    from figbench.cli.data_inspect import inspect
+
+    inspect(path, validation_data, workload, as_json)
+
+
+@commands.command(epilog="Example: figbench data preview photos --workload catsdogs1 --augment")
+def preview(
+    path: Annotated[
+        Path | None,
+        typer.Argument(metavar="[PATH]", help=f"{FORMS} Default: the workload's generated ones."),
+    ] = None,
+    workload: SeenBy = None,
+    split: Annotated[
+        SplitName, typer.Option(metavar="|".join(SplitName), case_sensitive=False)
+    ] = SplitName.train,
+    count: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=100, help="Default: 24, or 6 with --augment."),
+    ] = None,
+    augment: Annotated[
+        bool, typer.Option("--augment", help="Follow each with the workload's augmentations of it.")
+    ] = False,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="PNG, SVG or PDF.")] = Path(
+        "preview.png"
+    ),
+    force: Force = False,
+) -> None:
+    """Draw a labelled grid of some pictures."""
+    from figbench.cli.data_preview import preview
+
+    preview(path, workload, split.value, count or (6 if augment else 24), augment, out, force)
+
+
+@commands.command(epilog="Example: figbench data fetch cifar10")
+def fetch(
+    name: Annotated[Known, typer.Argument(metavar="|".join(Known), case_sensitive=False)],
+    out: Annotated[Path, typer.Option(metavar="FOLDER")] = Path("figbench-data"),
+    url: Annotated[
+        str | None,
+        typer.Option("--url", metavar="URL", help="A mirror's copy. The checksum still holds."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Download a tutorial's data set from its publisher, and verify it."""
+    from figbench.cli.data_files import fetch
+
+    fetch(name, out, url, force)
+
+
+@commands.command(epilog="Example: figbench data generate --count 5000 --seed 1 --out test.h5")
+def generate(
+    out: Annotated[Path, typer.Option(metavar="FILE.h5", help="The HDF5 file to write.")],
+    count: Annotated[int, typer.Option(metavar="N", min=1, max=MOST)] = 10_000,
+    size: Annotated[int, typer.Option(metavar="PIXELS", min=24, max=1024, help="A side.")] = 48,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1)] = 0,
+    task: Annotated[
+        Task,
+        typer.Option(
+            metavar="|".join(Task),
+            case_sensitive=False,
+            help="The number of triangles, or whether one shape fills a row, or a diagonal.",
+        ),
+    ] = Task.counting,
+    force: Force = False,
+) -> None:
+    """Write FigTab pictures in the tutorial's HDF5 layout."""
+    from figbench.cli.data_files import generate
+
+    generate(out, task.value, count, size, seed, force)

@@ -1,0 +1,53 @@
+"""Writing FigTab pictures in the tutorial's HDF5 layout."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from h5py import h5d, h5p, h5s, h5t
+
+from figbench.data import figtab
+from figbench.portable import Array, Stream
+
+FORMAT = 1
+
+
+def write(
+    path: Path, task: str, count: int, side: int, seed: int, advance: Callable[[int], None]
+) -> None:
+    # Files that differ in any option share no picture, so a forgotten --seed leaks none.
+    stream = Stream(f"figtab file {task}", seed, count, side)
+    with h5py.File(path, "w", locking=False) as root:
+        root.attrs.update(format=FORMAT, generator="figbench", task=task, seed=seed)
+        picture = _Writer(root, "img", (side, side, 3), h5t.STD_U8LE, compressed=True)
+        label = _Writer(root, "cls", (), h5t.STD_I64LE)
+        table = _Writer(root, "tab", (3, 3), h5t.STD_I64LE)
+        for part, *arrays in figtab.in_parts(task, count, side, stream):
+            for writer, values in zip((picture, label, table), arrays, strict=True):
+                writer.write(part.start, values)
+            advance(len(arrays[0]))
+        classes = figtab.CLASSES[task]
+        root["num_images"], root["num_classes"], root["features"] = count, classes, range(classes)
+
+
+class _Writer:
+    """Through h5py's low-level interface, which is three times as fast for small data sets."""
+
+    def __init__(
+        self, root: Any, prefix: str, shape: tuple[int, ...], kind: Any, compressed: bool = False
+    ) -> None:
+        self._root, self._prefix, self._kind = root.id, prefix, kind
+        self._space, self._options = h5s.create_simple(shape), h5p.create(h5p.DATASET_CREATE)
+        self._options.set_obj_track_times(False)
+        if compressed:
+            self._options.set_chunk(shape)
+            self._options.set_deflate(4)
+
+    def write(self, first: int, values: Array) -> None:
+        values = np.ascontiguousarray(values, self._kind.dtype)
+        for n in range(len(values)):
+            name = f"{self._prefix}_{first + n}".encode()
+            stored = h5d.create(self._root, name, self._kind, self._space, dcpl=self._options)
+            stored.write(h5s.ALL, h5s.ALL, values[n : n + 1], self._kind)

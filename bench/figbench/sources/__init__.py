@@ -1,0 +1,1 @@
+"""Reading the pictures that users bring."""
