@@ -35,4 +35,6 @@ BACKEND = Backend(
     libraries=(*JAX_LIBRARIES, "flax", "optax"),
     cuda_distributions=JAX_PLUGINS,
     environment=jax_environment,
+    predictor="figbench_jax.predictor:JaxPredictor",
+    native="figbench_jax.layers:native",
 )

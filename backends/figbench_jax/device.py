@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from figbench.backend.interface import WIDENED_BF16, Platform, Precision, Setup
+from figbench.backend.interface import WIDENED_BF16, Platform, Precision, Serving, Setup
 from figbench.errors import Unavailable
 
 
@@ -32,7 +32,7 @@ def compute_type(precision: Precision) -> Any:
     return jnp.bfloat16 if precision == "bf16" else jnp.float32
 
 
-def choices(setup: Setup) -> tuple[str, ...]:
+def choices(setup: Setup | Serving) -> tuple[str, ...]:
     """XLA on a CPU rounds operands to bfloat16, but then multiplies them as float32."""
     return (WIDENED_BF16,) if (setup.platform, setup.precision) == ("cpu", "bf16") else ()
 

@@ -12,19 +12,19 @@ from figbench.backend.srelu import srelu, srelu_gradients
 from figbench.plan.masks import keep_mask
 from figbench.spec import layers
 from figbench.spec.layers import Window
-from figbench.spec.workload import Node
+from figbench.spec.workload import Node, Workload
 
 Params = dict[str, dict[str, Any]]
 
 
 class Network(nn.Module):
-    """Flax's own layers. `keys` is a JAX random key."""
+    """Flax's own layers. `keys` is a JAX random key, and without one dropout is off."""
 
     nodes: tuple[Node, ...]
-    dtype: Any
+    dtype: Any = jnp.float32
 
     @nn.compact
-    def __call__(self, x: Array, keys: Array) -> Array:
+    def __call__(self, x: Array, keys: Any = None) -> Array:
         for index, node in enumerate(self.nodes):
             x = self.layer(node, _name(index), x, keys)
         return x
@@ -50,6 +50,8 @@ class Network(nn.Module):
             case layers.Flatten():
                 return x.reshape(len(x), -1)
             case layers.Dropout():
+                if keys is None:
+                    return x
                 key = jax.random.fold_in(keys, node.dropouts_before)
                 return nn.Dropout(layer.rate, deterministic=False)(x, rng=key)
             case _:
@@ -74,10 +76,16 @@ class Network(nn.Module):
         ]
 
 
+def native(workload: Workload, params: list[Any]) -> tuple[Network, dict[str, Params]]:
+    """The module, and its variables."""
+    network = Network(workload.nodes)
+    return network, {"params": network.tree([*map(jnp.array, params)])}
+
+
 class TunedNetwork(Network):
     """With hand-written gradients and the plan's masks. `keys` has a pair for each dropout."""
 
-    on_cpu: bool
+    on_cpu: bool = False
 
     @nn.nowrap
     def layer(self, node: Node, name: str, x: Array, keys: Array) -> Any:

@@ -12,6 +12,7 @@ from figbench_jax import (
 )
 
 KERAS = "keras>=3.16"
+_NATIVE = "figbench_keras.predictor:native"
 
 
 def _keras_environment(engine: str, cache: Path) -> dict[str, str | None]:
@@ -55,6 +56,8 @@ ON_TENSORFLOW = Backend(
     libraries=("keras", "tensorflow", "tensorflow-cpu", "nvidia-cudnn-cu12"),
     cuda_distributions=("tensorflow",),
     environment=_tensorflow_environment,
+    predictor="figbench_keras.on_tensorflow:Predictor",
+    native=_NATIVE,
 )
 
 ON_JAX = Backend(
@@ -66,4 +69,6 @@ ON_JAX = Backend(
     libraries=("keras", *JAX_LIBRARIES),
     cuda_distributions=JAX_PLUGINS,
     environment=_jax_environment,
+    predictor="figbench_keras.on_jax:Predictor",
+    native=_NATIVE,
 )

@@ -8,10 +8,11 @@ import jax.numpy as jnp
 import keras
 
 from figbench.backend.feed import HostBatches
-from figbench.backend.interface import Setup
+from figbench.backend.interface import Serving, Setup
 from figbench_jax import device
+from figbench_keras.predictor import KerasPredictor
 from figbench_keras.stock import StockKeras
-from figbench_keras.trainer import KerasTrainer, prepare_keras
+from figbench_keras.trainer import prepare_keras
 from figbench_keras.tuned import Network, TunedKeras
 from figbench_keras.tuned_layers import Execution
 
@@ -34,8 +35,8 @@ class JaxNetwork(Network):
         return jax.tree.map(lambda values: values[-1], logs), state
 
 
-class _OnJax(KerasTrainer):
-    def _prepare(self, setup: Setup) -> None:
+class _OnJax:
+    def _prepare(self, setup: Setup | Serving) -> None:
         device.prepare(setup.platform, setup.precision)
         prepare_keras("jax", setup.precision)
 
@@ -43,7 +44,7 @@ class _OnJax(KerasTrainer):
         return device.allocator_peak_bytes()
 
 
-class Tuned(TunedKeras, _OnJax):
+class Tuned(_OnJax, TunedKeras):
     def __init__(self, setup: Setup) -> None:
         self._prepare(setup)
         super().__init__(setup, JaxNetwork(setup, Execution(on_cpu=setup.platform == "cpu")))
@@ -53,7 +54,7 @@ class Tuned(TunedKeras, _OnJax):
         return _Indexed(jax.block_until_ready(jax.device_put(groups)))
 
 
-class Stock(StockKeras, _OnJax):
+class Stock(_OnJax, StockKeras):
     def __init__(self, setup: Setup) -> None:
         self._prepare(setup)
         super().__init__(setup, setup.workload.nodes)
@@ -61,6 +62,13 @@ class Stock(StockKeras, _OnJax):
 
     def feed(self, batches: HostBatches) -> Any:
         return _Indexed(batches)
+
+
+class Predictor(_OnJax, KerasPredictor):
+    def __init__(self, serving: Serving) -> None:
+        self._prepare(serving)
+        super().__init__(serving, Execution(on_cpu=serving.platform == "cpu"))
+        self.choices += device.choices(serving)
 
 
 class _Indexed(keras.utils.PyDataset):

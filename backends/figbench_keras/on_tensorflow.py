@@ -8,9 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from figbench.backend.feed import HostBatches
-from figbench.backend.interface import Setup
+from figbench.backend.interface import Platform, Serving, Setup
 from figbench.backend.rewrite import SUBSAMPLE, rewritten
 from figbench_keras import tensorflow_device as device
+from figbench_keras.predictor import KerasPredictor
 from figbench_keras.stock import StockKeras
 from figbench_keras.trainer import KerasTrainer, prepare_keras
 from figbench_keras.tuned import Network, TunedKeras
@@ -38,12 +39,22 @@ class TensorFlowNetwork(Network):
         return self.get_metrics_result()
 
 
-class _OnTensorFlow(KerasTrainer):
-    def _prepare(self, setup: Setup) -> None:
+def _execution(platform: Platform, whole: bool) -> Execution:
+    # XLA's CPU convolutions are several times slower than TensorFlow's own.
+    return Execution(platform == "cpu", None if whole else partial(tf.function, jit_compile=True))
+
+
+class _OnTensorFlow:
+    def _prepare(self, setup: Setup | Serving) -> None:
         self._platform = setup.platform
         device.prepare(setup.platform, setup.precision)
         prepare_keras("tensorflow", setup.precision)
 
+    def allocator_peak_bytes(self) -> int | None:
+        return device.allocator_peak_bytes(self._platform)
+
+
+class _Trainer(_OnTensorFlow, KerasTrainer):
     def _fit(self, data: Any, ready: Callable[[], None], metric: str) -> float:
         options = tf.data.Options()
         # Otherwise `fit` ends by waiting, for up to seconds, for the autotuner's thread to wake.
@@ -51,16 +62,11 @@ class _OnTensorFlow(KerasTrainer):
         device.forget_peak(self._platform)  # and with it the scratch of cuDNN's trials
         return super()._fit(data.with_options(options), ready, metric)
 
-    def allocator_peak_bytes(self) -> int | None:
-        return device.allocator_peak_bytes(self._platform)
 
-
-class Tuned(TunedKeras, _OnTensorFlow):
+class Tuned(TunedKeras, _Trainer):
     def __init__(self, setup: Setup) -> None:
         self._prepare(setup)
-        # XLA's CPU convolutions are several times slower than TensorFlow's own.
-        compile_part = None if setup.whole_step else partial(tf.function, jit_compile=True)
-        model = TensorFlowNetwork(setup, Execution(setup.platform == "cpu", compile_part))
+        model = TensorFlowNetwork(setup, _execution(setup.platform, setup.whole_step))
         super().__init__(setup, model)
         device.require_placed(setup.platform, model.weights)
 
@@ -69,7 +75,7 @@ class Tuned(TunedKeras, _OnTensorFlow):
         return tf.data.Dataset.from_tensor_slices(stacked)
 
 
-class Stock(StockKeras, _OnTensorFlow):
+class Stock(StockKeras, _Trainer):
     def __init__(self, setup: Setup) -> None:
         self._prepare(setup)
         nodes, rewrites = rewritten(setup.workload, only=SUBSAMPLE)
@@ -86,3 +92,12 @@ class Stock(StockKeras, _OnTensorFlow):
             lambda: map(batches.__getitem__, range(len(batches))), output_signature=signature
         )
         return data.apply(tf.data.experimental.assert_cardinality(len(batches))).prefetch(2)
+
+
+class Predictor(_OnTensorFlow, KerasPredictor):
+    def __init__(self, serving: Serving) -> None:
+        self._prepare(serving)
+        super().__init__(serving, _execution(serving.platform, serving.platform == "cuda"))
+        device.require_placed(serving.platform, self._model.weights)
+        self.predict(np.zeros(self._model.input_shape, np.uint8))
+        device.forget_peak(serving.platform)  # and with it the scratch of cuDNN's trials

@@ -35,4 +35,6 @@ BACKEND = Backend(
     libraries=("torch", "triton", "nvidia-cudnn-cu12", "nvidia-cudnn-cu13"),
     cuda_distributions=("torch",),
     environment=_environment,
+    predictor="figbench_torch.predictor:TorchPredictor",
+    native="figbench_torch.native:native",
 )

@@ -11,6 +11,7 @@ from figbench.portable import Array
 from figbench.spec.optimizers import MAX_NORM_EPSILON, Adam
 from figbench.spec.workload import Workload
 from figbench_torch.layers import fused
+from figbench_torch.native import assign
 
 
 class Optimizer:
@@ -83,8 +84,7 @@ class Optimizer:
         for tensors, arrays in zip(
             (self._params, *self._slots), (state.params, *state.slots), strict=True
         ):
-            for tensor, array in zip(tensors, arrays, strict=True):
-                self._keras_view(tensor).copy_(torch.from_numpy(array))
+            assign(map(self._keras_view, tensors), arrays)
         if self._slot_sign < 0:
             for slot in self._slots:
                 for tensor in slot:

@@ -36,6 +36,10 @@ class Unavailable(FigbenchError):
     exit_status = Exit.UNAVAILABLE
 
 
+class WrongResult(FigbenchError):
+    exit_status = Exit.WRONG_RESULT
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     """The message for a name that is not among the known ones, with the nearest as a hint."""
     choices = list(known)

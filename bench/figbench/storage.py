@@ -1,5 +1,6 @@
 """Where cached files live, and how any file is read or written."""
 
+import fcntl
 import os
 import secrets
 import tempfile
@@ -53,6 +54,22 @@ def writable_cache(say: Callable[[str], None]) -> Iterator[None]:
             yield
         finally:
             os.environ["FIGBENCH_CACHE"] = str(usual)
+
+
+@contextmanager
+def exclusively(folder: Path, rival: str) -> Iterator[None]:
+    """The lock goes with its process, however that ends."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(f"{folder} is in use by {rival}") from None
+        except OSError:
+            pass  # some shared file systems have no locks
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def read_text(path: Path, most_bytes: int) -> str:

@@ -5,6 +5,7 @@ import pickle
 import shutil
 import tarfile
 import zipfile
+from collections import OrderedDict
 from functools import partial
 from pathlib import Path
 
@@ -40,6 +41,17 @@ def in_batches(write, suffix):
     return each
 
 
+def resaved(change, pictures, labels):
+    Path("subset").write_bytes(pickle.dumps(OrderedDict(data=change(pictures), labels=labels), 5))
+    return "subset"
+
+
+def zipped_by_class(*sample):
+    for folder in Path(folders(*sample)).iterdir():
+        shutil.make_archive(f"zips/{folder.name}", "zip", folder)
+    return "zips"
+
+
 FORMS = {
     "class folders": folders,
     "class folders in a split": partial(folders, pattern="set/Train/{label}/{n}.png"),
@@ -50,6 +62,7 @@ FORMS = {
     "npz, labels in a column": lambda x, y: npz(x, y[:, None].astype(np.uint8)),
     "npz, one-hot": lambda x, y: npz(x, np.eye(10)[y]),
     "npz, from 0 to 1": lambda x, y: npz((x / 255).astype(np.float32), y.astype(float)),
+    "npz, a little over 1": lambda x, y: npz(x / 254.9999, y),
     "npz, wide integers": lambda x, y: npz(x.astype(">i4"), y),
     "npz, channels first": lambda x, y: npz(x.transpose(0, 3, 1, 2), y),
     "hdf5": hdf5,
@@ -64,6 +77,12 @@ FORMS = {
     "pickles": in_batches(pickled, ""),
     "pickles of Python 2, tar.xz": packed(datasets.pickled_by_python_2, "xztar"),
     **{f"pickle {n}": partial(pickled, name="subset.pkl", protocol=n) for n in range(6)},
+    "pickle of rows": partial(resaved, lambda x: [*datasets.planes(x)]),
+    "pickle of lists": partial(resaved, lambda x: datasets.planes(x).tolist()),
+    "pickle of turned axes": partial(
+        resaved, lambda x: x.transpose(0, 3, 1, 2).copy().transpose(0, 2, 3, 1)
+    ),
+    "a zip for each class": zipped_by_class,
     "folders, zip": packed(folders, "zip"),
     "folders, tar": packed(folders, "tar"),
     "folders, tar.bz2 in a zip": packed(lambda *s: Path(packed(folders, "bztar")(*s)).name, "zip"),
@@ -98,6 +117,7 @@ def test_the_digest_covers_pixels_labels_and_shape(inspect, sample):
         (folders, "set/train/{label}/{n}.png", "set/VAL/{label}/{n}.png"),
         (folders, "set/small_train/{label}/{n}.png", "set/small_validation/{label}/{n}.png"),
         (folders, "set/a/train/train/c{label}.{n}.png", "set/a/test/c{label}.{n}.png"),
+        (folders, "set/TrainData/{label}/{n}.png", "set/testset/{label}/{n}.png"),
         (hdf5, "set/train.h5", "set/test.h5"),
         (binary, "set/data_batch_1.bin", "set/test_batch.bin"),
         (pickled, "set/data_batch_1", "set/test_batch"),
@@ -137,12 +157,42 @@ def test_kaggles_unlabelled_test_set_is_left_out_and_named(inspect, sample):
     for path in ("set", shutil.make_archive("dogs-vs-cats", "zip", "inner")):
         found = inspect(path)
         assert (found["classes"], [*found["splits"]]) == (["cat", "dog"], ["train"])
-        assert "Left out 2 pictures with no class" in found["notes"][0]
+        assert "Left out 2 pictures of no known class" in found["notes"][0]
 
 
 def test_an_archive_beside_its_unpacked_files_is_not_counted_again(inspect, sample):
     shutil.move(shutil.make_archive("cifar-10-python", "gztar", pickled(*sample)), "set")
     assert inspect("set")["splits"]["train"]["count"] == 20
+
+
+@pytest.mark.parametrize(("write", "suffix"), [(hdf5, ".h5"), (folders, "/{label}/{n}.png")])
+def test_a_split_that_is_still_packed_is_opened(cli, sample, write, suffix):
+    write(*sample, f"packed/train{suffix}")
+    shutil.make_archive("set/train", "zip", "packed")
+    write(~sample[0], sample[1], f"set/test{suffix}")
+    np.testing.assert_equal(read("set", 32, 32, 3), sample)
+
+
+def test_what_is_not_read_is_named(inspect, sample):
+    binary(*sample, "set/data_batch_1.bin")
+    binary(*sample, "set/data_batch_3.bin")
+    hdf5([], [], "set/model.h5", weights=1)
+    Path("set/train_history.pkl").write_bytes(pickle.dumps({"loss": [1.0]}))
+    Path("set/more").symlink_to("nowhere")
+    assert inspect("set")["notes"] == [
+        "There is no data_batch_2.",
+        "Did not read model.h5, more, train_history.pkl",
+    ]
+    assert "no y_test" in inspect(npz(*sample, x_test=sample[0]))["notes"][0]
+    folders(*sample, "pets/PetImages/{label}/{n}.png")
+    folders(sample[0][:1], ["figures"], "pets/{label}/{n}.png")
+    assert "The folders inside petimages" in inspect("pets")["notes"][0]
+
+
+def test_one_dark_picture_does_not_change_a_files_scale(cli, sample):
+    pictures, labels = sample[0].copy(), sample[1]
+    pictures[3] = 1
+    np.testing.assert_equal(read(hdf5(pictures.astype(float), labels), 32, 32, 3)[0], pictures)
 
 
 def test_what_is_ambiguous_is_refused(refusal, sample):
@@ -193,7 +243,12 @@ def test_a_tar_cut_between_members_is_an_error(refusal, sample):
         (lambda x, y: npz(x / 127 - 1, y), "before normalising"),
         (lambda x, y: npz(x.reshape(20, -1), y), "height x width"),
         (lambda x, y: npz(x[:0], y[:0]), "got 0"),
-        (lambda x, y: npz(x, y, x_test=x), "x_test has no labels"),
+        (lambda x, y: npz(x / 100, y), "before normalising"),
+        (
+            lambda x, y: (hdf5(x, y, "set/test.h5") and place("set/train.h5").touch()) or "set",
+            "damaged",
+        ),
+        (lambda x, y: binary(x, y) and folders(x, y), "both data_batch_1.bin and class folders"),
         (lambda x, y: "nowhere", "No such file"),
         (lambda x, y: place("notes/a.txt").write_text("a") and "notes", "found a.txt"),
     ],

@@ -17,7 +17,10 @@ LABELS = ["cat", "cat", "dog", "dog"]
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
     6: Image.Transpose.ROTATE_90,
+    7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_270,
 }
 
@@ -57,6 +60,7 @@ VARIANTS = {
     "letter case": saved(pattern="other/{label}/{n}.PNG", labels=["cat", "cat", "Dog", "DOG"]),
     "palette": saved(lambda image: image.quantize(64)),
     "alpha": saved(lambda image: image.convert("RGBA")),
+    "broken Exif": saved(exif=b"Exif\0\0nonsense"),
     "litter": with_litter,
     **{
         f"turned {value}": saved(
@@ -120,6 +124,7 @@ def saved_as(mode, kind, **options):
             for scale, kind in [
                 (np.uint16(257), "PNG"),
                 (np.uint16(257), "TIFF"),
+                (np.int32(1), "TIFF"),
                 (np.uint16(257), "PPM"),
                 (np.float32(1 / 255), "TIFF"),
             ]

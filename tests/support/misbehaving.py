@@ -71,6 +71,10 @@ class Misbehaving(NumpyTrainer):
                 schedule = schedule._replace(indices=np.roll(schedule.indices, 1))
             case "diverges" if schedule.steps > 2:
                 return super().run(schedule, ready) * np.nan
+            case "stalls" if self.state.steps_taken >= 10 and schedule.steps > 2:
+                Path("hanging").write_text(str(os.getpid()))
+                while not Path("go on").exists():
+                    time.sleep(0.02)
             case "shirks":
                 schedule = schedule.select(slice(3))
             case "spikes" if self.calls in (1, 5):
@@ -155,6 +159,7 @@ BACKEND = Backend(
     libraries=("fake-framework",),
     cuda_distributions=("fake-framework", "fake-plugin"),
     environment=lambda platform, cache: {"FAKE_CACHE": str(cache), "FAKE_EAGER": None},
+    predictor="tests.support.numpy_backend:NumpyPredictor",
 )
 TUNED_ONLY = replace(BACKEND, trainers={"tuned": BACKEND.trainers["tuned"]})
 UNINSTALLED = replace(BACKEND, modules=("no_such_framework",))

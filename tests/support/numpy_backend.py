@@ -6,7 +6,7 @@ from unittest import mock
 import numpy as np
 
 from figbench.plan.state import State
-from figbench.reference import layers, network
+from figbench.reference import inference, layers, network
 from figbench.reference.optimizer import Tensor, update
 
 
@@ -44,6 +44,25 @@ class NumpyTrainer:
         slots = [list(slot) for slot in zip(*(tensor.slots for tensor in tensors), strict=True)]
         self.state = State([tensor.value for tensor in tensors], slots, state.steps_taken + 1)
         return loss
+
+    def allocator_peak_bytes(self):
+        return None
+
+
+class NumpyPredictor:
+    choices = ("numpy",)
+
+    def __init__(self, serving):
+        self.workload, self.offset = serving.workload, serving.offset
+
+    def load(self, params):
+        self.params = params
+
+    def predict(self, pictures):
+        assert len(pictures) == self.workload.batch
+        if self.workload.name == "mispredicts":
+            pictures = pictures[:, ::-1]
+        return inference.logits(self.workload, self.params, self.offset, pictures, np.float32)
 
     def allocator_peak_bytes(self):
         return None

@@ -1,4 +1,4 @@
-"""What a backend package provides: a `Backend`, which names its `Trainer`s and `Operations`."""
+"""What a backend package provides: a `Backend`, which names its other parts."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -67,6 +67,31 @@ class TunedTrainer(Trainer, Protocol):
         """A step's NHWC batch as the first layer sees it, and each dropout's mask."""
 
 
+@dataclass(frozen=True)
+class Serving:
+    workload: Workload
+    """Without dropout layers, and at the one batch size that will be asked for."""
+    offset: Array
+    platform: Platform
+    precision: Precision
+    mode: Mode
+
+
+class Predictor(Protocol):
+    """The forward pass alone. It is made from a `Serving`, in a worker."""
+
+    choices: tuple[str, ...]
+
+    def load(self, params: list[Array]) -> None:
+        """Take on a copy of the parameters."""
+
+    def predict(self, pictures: Array) -> Array:
+        """From a batch of uint8 pictures on the host to float32 logits on the host. Only the
+        first call may compile."""
+
+    def allocator_peak_bytes(self) -> int | None: ...
+
+
 class Operations(Protocol):
     """Single operations for the probes, made from a platform and a precision. The tensors also
     have the operator `@`."""
@@ -126,3 +151,7 @@ class Backend:
     environment: Callable[[Platform, Path], Mapping[str, str | None]]
     """Variables to set in a worker before it starts; None removes one. The path is a folder of
     the backend's own, for compiled code."""
+    predictor: str | None = None
+    """Its `Predictor`, as "module:name". Without one it can be timed, but cannot `train`."""
+    native: str | None = None
+    """A function from a workload and its parameters to the framework's own kind of model."""

@@ -11,17 +11,15 @@ from typing import Annotated
 import typer
 
 from figbench import __version__
-from figbench.cli import data_commands, fleet_commands, options, report_commands
+from figbench.cli import data_commands, fleet_commands, model_commands, options, report_commands
 from figbench.cli.options import (
     BACKENDS,
     DEFAULT_TIMEOUT,
     MOST,
-    PRECISIONS,
     WORKLOADS,
     Batch,
     Device,
     Force,
-    Precision,
     Pythons,
     Seed,
     Timeout,
@@ -38,6 +36,7 @@ app = typer.Typer(
 )
 app.add_typer(report_commands.commands)
 app.add_typer(fleet_commands.commands)
+app.add_typer(model_commands.commands)
 app.add_typer(data_commands.commands, name="data")
 
 
@@ -70,6 +69,14 @@ def run(
     device: Device = None,
     workload: options.Workloads = None,
     data: options.Data = None,
+    task: Annotated[
+        options.Task,
+        typer.Option(
+            metavar="training|inference",
+            case_sensitive=False,
+            help="inference times the latency and throughput of the forward pass.",
+        ),
+    ] = options.Task.training,
     mode: options.Modes = None,
     precision: options.Precisions = None,
     size: options.Sizes = None,
@@ -110,10 +117,7 @@ def trace(
     ],
     out: Annotated[Path, typer.Option(metavar="FILE.h5", help="The HDF5 file to write.")],
     device: Device = None,
-    precision: Annotated[
-        Precision | None,
-        typer.Option(metavar="fp32|tf32|bf16", case_sensitive=False, help=PRECISIONS),
-    ] = None,
+    precision: options.OnePrecision = None,
     batch: Batch = None,
     data: options.Data = None,
     seed: Seed = 0,

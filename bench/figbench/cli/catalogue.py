@@ -1,14 +1,11 @@
 """`figbench list` and `figbench show`."""
 
-from msgspec import Struct
-from msgspec.structs import asdict
-
 from figbench.cli.text import print_table
 from figbench.install.installation import every_installation
 from figbench.report.words import figure
 from figbench.spec import cost
-from figbench.spec.layers import shape_text
-from figbench.spec.load import BUILT_IN, load, locate
+from figbench.spec.layers import settings_text, shape_text
+from figbench.spec.load import NAMED, load, locate
 
 
 def print_catalogue() -> None:
@@ -19,7 +16,7 @@ def print_catalogue() -> None:
             shape_text(workload.input.shape),
             *(f"{n:,}" for n in (workload.batch, workload.large_batch, workload.parameter_count)),
         )
-        for workload in map(load, BUILT_IN)
+        for workload in map(load, NAMED)
     ]
     words = ("workload", "what it is")
     print_table((*words, "input", "batch", "large", "parameters"), rows, words)
@@ -47,7 +44,7 @@ def print_workload(source: str, batch: int | None) -> None:
             (
                 str(number),
                 node.layer.kind,
-                _settings(node.layer),
+                settings_text(node.layer),
                 shape_text(node.output_shape),
                 f"{count:,}" if count else "",
                 figure(flops / 1e6) if flops else "",
@@ -65,19 +62,9 @@ def print_workload(source: str, batch: int | None) -> None:
         "epoch steps": f"{workload.steps_per_epoch:,}",
         "pictures": f"{data.train:,}, generated ({data.generator})",
         "loss": "binary cross-entropy" if workload.binary else "cross-entropy",
-        "optimizer": f"{type(optimizer).__name__}, {_settings(optimizer)}",
-        "augmentation": _settings(workload.augmentation) if workload.augmentation else "none",
+        "optimizer": f"{type(optimizer).__name__}, {settings_text(optimizer)}",
+        "augmentation": settings_text(workload.augmentation) if workload.augmentation else "none",
     }
     print()
     for name, fact in facts.items():
         print(f"{name:<14}{fact}")
-
-
-def _settings(table: Struct) -> str:
-    return ", ".join(
-        name
-        if value is True
-        else f"{name} {shape_text(value) if isinstance(value, tuple) else value}"
-        for name, value in asdict(table).items()
-        if value
-    )

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from figbench.cli.destination import Destination, picture_format
+from figbench.cli.destination import Destination
 from figbench.cli.reading import chosen, read_cells
 from figbench.cli.table import laid_out
 from figbench.compare.metrics import METRICS
 from figbench.errors import BadInput
 from figbench.publish.plots import bars, roofline, scaling, trend
-from figbench.publish.plots.canvas import rendered
+from figbench.publish.plots.canvas import picture_format, rendered
 from figbench.publish.site import page
 from figbench.report.anonymize import anonymized
 from figbench.report.file import find, read

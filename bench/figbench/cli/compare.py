@@ -31,7 +31,7 @@ def compare(
     fields, base, new = sides(across, selected(selection, base), selected(selection, new))
     if not (base or new):
         raise Unavailable("there are no results to compare")
-    metric = time_metric(fields)
+    metric = time_metric(fields, base + new)
     outcomes = [judge(each, floors, metric) for each in pair(base, new, fields)]
     refused = [outcome for outcome in outcomes if outcome.verdict == "refused"]
     if len(refused) < len(outcomes):

@@ -1,17 +1,14 @@
 """`figbench data inspect`."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from figbench.cli.sources import opened
 from figbench.cli.text import print_table
-from figbench.report.words import counted
 from figbench.sources import matching
 from figbench.sources.frame import frame_of
-from figbench.sources.source import Split
 from figbench.spec.load import load
 
 FORMAT = 1
@@ -39,7 +36,8 @@ def inspect(
     for name, split in splits.items():
         if workload:
             matching.require_labels_fit(origins[name], overview, split, workload, name == "train")
-    notes += _leaks(splits)
+        if name != "train":
+            notes += split.leak_notes(name, splits["train"])
 
     highest = max(int(split.labels.max()) for split in splits.values())
     named = overview.classes or []
@@ -75,12 +73,6 @@ def inspect(
         print(f"Digest of {name}: {split.digest}")
     for line in (*notes, *(line for split in splits.values() for line in split.skip_notes(50))):
         print(line)
-
-
-def _leaks(splits: dict[str, Split]) -> Iterator[str]:
-    for name, split in splits.items():
-        if name != "train" and (shared := split.repeats_of(splits["train"])):
-            yield f"train has {counted(shared, 'picture')} of {name} too, which flatters accuracy."
 
 
 def _print_counts(classes: list[str], counts: dict[str, list[int]]) -> None:

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from figbench.cli.destination import Destination, picture_format
+from figbench.cli.output import picture_path
 from figbench.cli.sources import opened
 from figbench.cli.text import say
 from figbench.data.dataset import training_set
@@ -11,7 +11,7 @@ from figbench.errors import BadInput, unknown
 from figbench.plan.warps import draw_warps, warped
 from figbench.portable import Array, Stream
 from figbench.publish.plots import gallery
-from figbench.publish.plots.canvas import rendered
+from figbench.publish.plots.canvas import Chart
 from figbench.sources.frame import frame_of
 from figbench.spec.load import load
 from figbench.spec.workload import Workload
@@ -30,13 +30,13 @@ def preview(
     out: Path,
     force: bool,
 ) -> None:
-    file_format = picture_format(out)
+    picture_path(out, force)
     workload = load(workload_name) if workload_name else None
     if augment and not (workload and workload.augmentation):
         raise BadInput("--augment needs a --workload that has augmentation, such as cifar2")
     if augment and count > MOST_AUGMENTED:
         raise BadInput(f"--augment shows at most {MOST_AUGMENTED} pictures, one a row")
-    destination, frame = Destination(out, force, []), frame_of(workload) if workload else None
+    frame = frame_of(workload) if workload else None
     if path:
         with opened(path) as source:
             if split not in (overview := source.overview(frame)).counts:
@@ -58,7 +58,8 @@ def preview(
             tiles += [(each, "") for each in _augmented(picture, workload, number)]
     title += f", as {workload.name} sees them" if workload else ""
     title += ". Each row is one picture and its augmentations." * augment
-    destination.write(rendered(partial(gallery.draw, tiles, ACROSS, title), file_format))
+    Chart(partial(gallery.draw, tiles, ACROSS, title)).save(out)
+    print(f"Wrote {out}")
 
 
 def _augmented(picture: Array, workload: Workload, number: int) -> Array:

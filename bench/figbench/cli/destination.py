@@ -15,12 +15,6 @@ from figbench.storage import atomically
 _BY_SUFFIX = {".md": "markdown", ".csv": "csv", ".tex": "latex"}
 
 
-def picture_format(out: Path) -> str:
-    if (file_format := out.suffix.lower()[1:]) not in ("svg", "pdf", "png"):
-        raise BadInput(f"--out {out}: expected an .svg, .pdf or .png file")
-    return file_format
-
-
 class Destination:
     def __init__(self, out: Path | None, force: bool, inputs: Sequence[Path]) -> None:
         if (

@@ -38,6 +38,8 @@ def print_notes(report: Report) -> None:
 def _meanings(measured: list[Result]) -> Iterator[str]:
     if measured:
         yield "ok means that every repeat agreed with the float64 reference."
+    if any(result.task == "inference" for result in measured):
+        yield "Latency is one batch's way from the host to its logits on the host, one at a time."
     if any(result.check and result.check.without_dropout for result in measured):
         yield "Stock mode draws its own dropout masks, so it was checked with dropout off."
     if any(result.epoch_seconds and result.epoch_seconds.projected for result in measured):
@@ -103,7 +105,8 @@ def _remarks(result: Result, report: Report) -> Iterator[str]:
     if not result.roofline and roofline.best(report.ceilings, result.precision)["arithmetic"]:
         yield "no roofline, since it beat the probe's ceilings; something may have slowed the probe"
     lacking = 1 - result.data.count / (result.steps_per_epoch * result.batch)
-    counted_whole = result.mode == "tuned" or result.timed_steps < result.steps_per_epoch
+    padded = result.mode == "tuned" or result.task == "inference"
+    counted_whole = padded or result.timed_steps < result.steps_per_epoch
     if lacking > SHORT_SHARE and counted_whole:
         yield (
             f"the last batch lacks {lacking:.0%} of an epoch's rows but counts as a whole step, "

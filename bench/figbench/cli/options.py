@@ -22,6 +22,11 @@ class Preset(StrEnum):
     nightly = "nightly"
 
 
+class Task(StrEnum):
+    training = "training"
+    inference = "inference"
+
+
 class Precision(StrEnum):
     fp32 = "fp32"
     tf32 = "tf32"
@@ -40,6 +45,10 @@ Device = Annotated[
     typer.Option(
         metavar="cpu|cuda:N|UUID", help="Default: the first card, or the CPU if there is none."
     ),
+]
+OnePrecision = Annotated[
+    Precision | None,
+    typer.Option(metavar="fp32|tf32|bf16", case_sensitive=False, help=PRECISIONS),
 ]
 Batch = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Default: the workload's own batch size.")
@@ -91,7 +100,7 @@ Data = Annotated[
 ]
 ValidationData = Annotated[
     Path | None,
-    typer.Option(metavar="PATH", help="In any form of the data. Default: the data's own, if any."),
+    typer.Option(metavar="PATH", help="In any form of the data. Default: the data's own split."),
 ]
 Modes = Annotated[
     list[Mode] | None,

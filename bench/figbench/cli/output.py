@@ -51,3 +51,10 @@ def writable(path: Path, force: bool) -> Path:
     if reason := why_unwritable(path.parent):
         raise BadInput(f"cannot write to {path.parent}: {reason}")
     return path
+
+
+def picture_path(path: Path, force: bool) -> Path:
+    from figbench.publish.plots.canvas import picture_format  # matplotlib is slow to import
+
+    picture_format(path)
+    return writable(path, force)

@@ -24,6 +24,8 @@ class Metric(StrEnum):
     throughput = "throughput"
     memory = "memory"
     energy = "energy"
+    time_to_accuracy = "time-to-accuracy"
+    energy_to_accuracy = "energy-to-accuracy"
 
 
 class Kind(StrEnum):
@@ -41,7 +43,9 @@ class Export(StrEnum):
     csv = "csv"
 
 
-METRICS = "time (of an epoch), step, throughput, memory or energy."
+METRICS = (
+    "time (of an epoch), step, throughput, memory, energy, time-to-accuracy or energy-to-accuracy."
+)
 
 Paths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", help="Reports, or folders of them.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 from msgspec import Struct
 
@@ -14,7 +14,7 @@ from figbench.machine.devices import choose_device, default_precision
 from figbench.measure.brought import Brought, bring
 from figbench.measure.run import Request
 from figbench.report import command
-from figbench.report.format import Size, Until
+from figbench.report.format import Size, Task, Until
 from figbench.report.words import percent
 from figbench.spec.load import BUILT_IN, load
 from figbench.spec.workload import Workload
@@ -50,6 +50,7 @@ class RunOptions(Struct, frozen=True):
     timeout: int
     preset: str | None = None
     data: str | None = None
+    task: str = "training"
     backend: Sequence[str] = ()
     python: Sequence[str] = ()
     workload: Sequence[str] = ()
@@ -93,10 +94,12 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
         asked.precision or [*defaults.precisions, default_precision(device)]
     )
 
+    task = cast(Task, str(asked.task))
     brought: list[Brought] = []
     if asked.data:
+        resident = "tuned" in chosen_modes and task == "training"
         with opened(Path(asked.data)) as source:
-            brought = bring(source, workloads, device if "tuned" in chosen_modes else None, say)
+            brought = bring(source, workloads, device if resident else None, say)
         workloads = dict(zip((each.workload for each in brought), workloads.values(), strict=True))
 
     # With the defaults spelt out, so that it asks for the same on any machine.
@@ -105,6 +108,7 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
         "device": [device_name or ("cuda:0" if device.uuid else "cpu")],
         "workload": list(by_workload.values()),
         "data": [asked.data],
+        "task": [task if task != "training" else None],
         "mode": chosen_modes,
         "precision": chosen_precisions,
         "size": sizes,
@@ -132,6 +136,7 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
         timeout=asked.timeout,
         command=command.join(options),
         brought={each.workload: each for each in brought},
+        task=task,
     )
 
 

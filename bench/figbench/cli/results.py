@@ -35,7 +35,7 @@ def print_results(report: Report) -> None:
     shared = {name: found.pop() for name, found in values.items() if len(found) == 1}
     data = report.results[0].data
     pictures = "generated pictures" if data.generated else data
-    print(f"\nTraining on {device_text(report.device)}, on {pictures}")
+    print(f"\n{report.results[0].task.capitalize()} on {device_text(report.device)}, on {pictures}")
     print(", ".join(f"{name} {value}" for name, value in shared.items()), end="\n\n")
 
     measured = [result for result in report.results if result.status == "ok"]
@@ -60,10 +60,12 @@ def _speed(result: Result, memory: dict[str, str]) -> Row:
     step, epoch, images = result.step_seconds, result.epoch_seconds, result.images_per_second
     if step is None or epoch is None or images is None:
         return row
+    slow = summary.of_all([repeat.slow_step_seconds for repeat in result.repeats])
     return row | {
         "repeats": str(len(result.repeats)),
-        "step ms": figure(step.median * 1e3),
+        "step ms" if result.task == "training" else "latency ms": figure(step.median * 1e3),
         "95% interval": _ends(step, 1e3),
+        "p99 ms": figure(slow.median * 1e3) if slow else "",
         "epoch s": ("~" if epoch.projected else "") + figure(epoch.median),
         "images/s": figure(images.median),
         "roofline": f"{result.roofline.share:.1%}" if result.roofline else "",

@@ -34,13 +34,19 @@ class Method(NamedTuple):
     revision: int
     cut_to: int
     """The steps timed of each epoch, or 0 for all."""
-    soak: bool
+    purpose: str
+    validation: str
+    """The digest of the pictures on which an accuracy was to be reached."""
 
     @property
     def window(self) -> str:
-        if self.soak:
+        if self.purpose == "soak":
             return "a soak"
-        return f"the first {counted(self.cut_to, 'step')}" if self.cut_to else "whole epochs"
+        span = f"the first {counted(self.cut_to, 'step')}" if self.cut_to else "whole epochs"
+        on = self.validation and f"on {self.validation[:8]}"
+        return " ".join(
+            filter(None, (span, "of" * (self.purpose == "inference"), self.purpose, on))
+        )
 
 
 class Work(NamedTuple):
@@ -100,7 +106,8 @@ class Cell:
     @property
     def label(self) -> str:
         work = self.work
-        return f"{work.workload} batch {work.batch} {work.backend} {work.mode} {work.precision}"
+        how = f"{work.backend} {work.mode} {work.precision} {work.method.purpose}"
+        return f"{work.workload} batch {work.batch} {how.rstrip()}"
 
     def _flags(self) -> list[str]:
         flags = {str(flag.name) for source in self.sources for flag in source.result.flags}
@@ -196,7 +203,12 @@ def _work(report: Outline, result: Result) -> Work:
         result.precision,
         result.digests.spec,
         result.digests.data,
-        Method(report.method, cut_to, result.soak),
+        Method(
+            report.method,
+            cut_to,
+            result.purpose,
+            result.goal.validation_digest if result.goal else "",
+        ),
     )
 
 

@@ -86,4 +86,18 @@ MEMORY = Metric(
 )
 ENERGY = Metric("energy", "joules an epoch", _epoch_joules)
 
-METRICS = {metric.name: metric for metric in (TIME, STEP, THROUGHPUT, MEMORY, ENERGY)}
+TO_ACCURACY = Metric(
+    "time-to-accuracy",
+    "seconds of training",
+    lambda cell: [*map(summary.seconds_to_goal, cell.repeats)],
+)
+ENERGY_TO_ACCURACY = Metric(
+    "energy-to-accuracy",
+    "joules of training and scoring",
+    lambda cell: [*map(summary.joules_to_goal, cell.repeats)],
+)
+
+METRICS = {
+    metric.name: metric
+    for metric in (TIME, STEP, THROUGHPUT, MEMORY, ENERGY, TO_ACCURACY, ENERGY_TO_ACCURACY)
+}

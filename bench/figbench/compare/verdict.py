@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from figbench.compare.cells import Cell, variants
-from figbench.compare.metrics import MEMORY, STEP, THROUGHPUT, Metric
+from figbench.compare.metrics import MEMORY, STEP, THROUGHPUT, TO_ACCURACY, Metric
 from figbench.compare.pairing import Pair
-from figbench.errors import Exit, gravest
+from figbench.errors import BadInput, Exit, gravest
 from figbench.report.format import Interval
 
 MUST_RULE_OUT = 0.10
@@ -62,7 +62,12 @@ class Outcome:
         return gravest([_EXITS[self.verdict], of_memory[self.memory_verdict]])
 
 
-def time_metric(across: Collection[str]) -> Metric:
+def time_metric(across: Collection[str], cells: Collection[Cell]) -> Metric:
+    with_goals = [cell.result.goal is not None for cell in cells]
+    if all(with_goals):
+        return TO_ACCURACY
+    if any(with_goals):
+        raise BadInput("some reports are of `train` and some of `run`; compare each kind apart")
     return _IMAGE if "batch" in across else STEP
 
 
@@ -81,7 +86,9 @@ def judge(pair: Pair, floors: Floors, metric: Metric = STEP) -> Outcome:
         return Outcome(pair, *obstacle)
     (base,), (new,) = pair.base, pair.new
     time, memory = _change(metric, base, new), _change(MEMORY, base, new)
-    assert time
+    if time is None:
+        short = " and ".join(s for s, c in (("BASE", base), ("NEW", new)) if not metric.values(c))
+        return Outcome(pair, "failed", f"not every seed of {short} reached the accuracy")
     grew = _memory_verdict(memory, new, floors.memory) if memory else ""
     return Outcome(pair, verdict_on(time.ratio, floors.time), "", time, memory, grew)
 

@@ -31,7 +31,7 @@ class Dataset:
 
 
 def training_set(workload: Workload, stored: Stored | None = None) -> Dataset:
-    pictures, labels = stored.read() if stored else _generated(workload)
+    pictures, labels = stored.read() if stored else generated(workload, "train")
     offset = np.zeros(workload.input.shape, np.float32)
     if workload.input.subtract_mean:
         # An integer sum is exact, so the mean does not depend on the order of summation.
@@ -39,26 +39,31 @@ def training_set(workload: Workload, stored: Stored | None = None) -> Dataset:
     return Dataset(pictures, labels, offset)
 
 
-def _generated(workload: Workload) -> tuple[Array, Array]:
+def generated(workload: Workload, split: str) -> tuple[Array, Array]:
     """The same pictures whatever the seed."""
     name = (
-        f"{workload.data.generator}-r{GENERATOR_REVISION}-{workload.data.train}"
+        f"{workload.data.generator}-r{GENERATOR_REVISION}-{split}-{_count(workload, split)}"
         f"x{shape_text(workload.input.shape)}-{workload.classes}"
     )
     path = cache_folder("data") / f"{name}.npz"
     with cache.locked(path):
         if arrays := cache.read(path, "pictures", "labels"):
             return arrays[0], arrays[1]
-        pictures, labels = generate(workload)
+        pictures, labels = generate(workload, split)
         # Without room for them, the same pictures are generated again when next needed.
         with suppress(OSError), cache.writing(path) as file:
             np.savez(file, pictures=pictures, labels=labels)
     return pictures, labels
 
 
-def generate(workload: Workload) -> tuple[Array, Array]:
-    count, shape = workload.data.train, workload.input.shape
-    stream = Stream(f"{workload.data.generator} train")
+def _count(workload: Workload, split: str) -> int:
+    data = workload.data
+    return data.train if split == "train" else data.validation or max(1, data.train // 10)
+
+
+def generate(workload: Workload, split: str = "train") -> tuple[Array, Array]:
+    count, shape = _count(workload, split), workload.input.shape
+    stream = Stream(f"{workload.data.generator} {split}")
     if workload.data.generator == "figtab":
         return figtab.generate(count, shape[0], stream)
     return textures.generate(count, shape, workload.classes, stream)

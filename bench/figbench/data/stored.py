@@ -3,7 +3,9 @@
 Several processes write the pieces at once, so a skipped picture leaves a gap after its piece.
 """
 
+import math
 import os
+import tempfile
 import zlib
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Self
@@ -14,6 +16,9 @@ import numpy as np
 from figbench.data import cache
 from figbench.errors import Unavailable
 from figbench.portable import Array
+from figbench.storage import cache_folder
+
+PIECE_BYTES = 2**21
 
 
 class Piece(NamedTuple):
@@ -47,6 +52,19 @@ class Stored:
         stored = cls(os.open(path, os.O_RDONLY))
         finalize(stored, os.close, stored.descriptor)
         return stored
+
+    @classmethod
+    def holding(cls, pictures: Array, labels: Array) -> Self:
+        """In a file that goes when this does."""
+        step = math.ceil(PIECE_BYTES / pictures[0].size)
+        with tempfile.NamedTemporaryFile(dir=cache_folder("data")) as file:
+            pieces = [
+                write_piece(file.fileno(), n * pictures[0].size, pictures[n : n + step])
+                for n in range(0, len(pictures), step)
+            ]
+            finish(file, pieces, pictures.shape[1:], labels=labels)
+            file.flush()
+            return cls.of(Path(file.name))
 
     def arrays(self, *names: str) -> list[Array] | None:
         # Opened anew, since those who share a descriptor share its position too.

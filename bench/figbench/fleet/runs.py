@@ -131,7 +131,7 @@ def run_of(report: Report) -> Run:
 def _series(cell: Cell) -> Series:
     work = cell.work
     return Series(
-        cell.label + " soak" * work.method.soak,
+        cell.label,
         f"{cell.label} {work.spec[:16]} {work.data[:16]} {tuple(work.method)} {cell.unit.model}",
         tuple(each for each in cell.setup if each[0] not in MACHINE),
     )

@@ -9,6 +9,8 @@ from figbench.machine.nvml import Missing
 from figbench.report.conditions import CardConditions, Conditions, HostConditions
 from figbench.report.format import Device, Memory
 
+SAMPLE_SECONDS = 0.25
+
 
 class Watch:
     """Create it before the worker starts. The worker waits while it opens and closes."""
@@ -16,19 +18,23 @@ class Watch:
     def __init__(self, device: Device) -> None:
         self._card = CardWatch(device.uuid) if device.uuid else None
         self._host = HostWatch()
+        self.next_sample: float | None = None
+        """When one is due, while the window is open."""
 
     def open(self, pid: int) -> None:
         if self._card:
             self._card.open(pid)
         self._host.open(pid)
         self._opened = monotonic()
+        self.next_sample = self._opened + SAMPLE_SECONDS
 
     def sample(self) -> None:
         if self._card:
             self._card.sample()
+        self.next_sample = monotonic() + SAMPLE_SECONDS
 
     def close(self) -> None:
-        self._seconds = monotonic() - self._opened
+        self._seconds, self.next_sample = monotonic() - self._opened, None
         self._host.close()
         if self._card:
             self._card.close()

@@ -1,11 +1,12 @@
 """One subject on one backend, in one mode and precision: its repeats, and their result."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from time import perf_counter
 
 from figbench.check.bounds import BOUNDS
 from figbench.check.evidence import checked_workload
+from figbench.check.logits import judge_logits
 from figbench.check.verdict import Finding, judge
 from figbench.machine.nvml import CardFault
 from figbench.machine.watch import Watch
@@ -17,11 +18,12 @@ from figbench.report import summary
 from figbench.report.conditions import MeasuredPrecision
 from figbench.report.derived import derived
 from figbench.report.format import Ceilings, Check, Repeat, Result, Until, UntilOutcome
-from figbench.worker.messages import Failed, Measure, Measured
+from figbench.worker.messages import Checked, Failed, Measure, Measured
 
-_DIVERGED = (
+DIVERGED = Failed(
+    "wrong_result",
     "the checked steps agree with the reference, but the loss of a timed epoch is not a finite "
-    "number; in a workload of your own, try a lower optimizer.rate"
+    "number; in a workload of your own, try a lower optimizer.rate",
 )
 
 Key = tuple[str, int, str, str, str]
@@ -80,19 +82,18 @@ class Cell:
         subject, launcher = self.subject, self.launcher
         listener.stage("preparing")
         _ = subject.digests  # fills the data cache outside any worker's time limit
-        if reason := why_too_large(subject.workload, launcher.mode, launcher.device):
+        reason = why_too_large(subject.workload, launcher.mode, launcher.device)
+        if reason and subject.task == "training":
             return Failed("oom", reason)
-        task = Measure(
-            subject.workload, launcher.mode, subject.seed, subject.window, not self.repeats
-        )
+        how = (launcher.mode, subject.seed, subject.window, not self.repeats)
+        task = Measure(subject.workload, *how, subject.task == "inference")
         watch = Watch(launcher.device)
         outcome = launcher.run(task, listener, watch, subject.stored)
         if isinstance(outcome, Failed):
             return outcome
         assert isinstance(outcome, Measured)
         listener.stage("comparing with the reference")
-        self._choices, self._precision = outcome.choices, outcome.precision
-        if failure := self._check(outcome):
+        if failure := self.check(outcome, outcome.losses):
             return failure
         self.repeats.append(
             Repeat(
@@ -102,29 +103,33 @@ class Cell:
                 outcome.losses,
                 watch.memory(outcome.allocator_peak_bytes),
                 watch.conditions(sum(outcome.step_seconds) * subject.window.steps),
+                outcome.slow_step_seconds,
             )
         )
         return None
 
-    def _check(self, outcome: Measured) -> Failed | None:
+    def check(self, outcome: Checked, losses: Sequence[float] = ()) -> Failed | None:
+        self._choices, self._precision = outcome.choices, outcome.precision
         started = perf_counter()
-        bounds = BOUNDS[self.launcher.device.platform, self.launcher.precision]
         try:
-            expected = self.subject.expected(self._checked, bounds)
+            findings = [*self._judged(outcome)]
         except MemoryError:
             return Failed("oom", "the float64 reference does not fit in the host's memory")
-        findings = [
-            finding
-            for evidence in outcome.evidence
-            for finding in judge(self._checked, evidence, expected, bounds)
-        ]
         self._findings.append(findings)
         self._check_seconds += outcome.check_seconds + perf_counter() - started
         if wrong := [finding for finding in findings if not finding.passed]:
             return Failed("wrong_result", "; ".join(map(str, wrong[:2])))
-        if not all(map(math.isfinite, outcome.losses)):
-            return Failed("wrong_result", _DIVERGED)
+        if not all(map(math.isfinite, losses)):
+            return DIVERGED
         return mislabelled(self.launcher.precision, outcome.precision, findings)
+
+    def _judged(self, outcome: Checked) -> Iterator[Finding]:
+        bounds = BOUNDS[self.launcher.device.platform, self.launcher.precision]
+        for evidence in outcome.evidence:
+            expected = self.subject.expected(self._checked, bounds)
+            yield from judge(self._checked, evidence, expected, bounds)
+        if logits := outcome.logits:
+            yield judge_logits(logits, self.subject.expected_logits(logits.batch), bounds)
 
     def result(self, probes: Sequence[Ceilings] = (), until: Until | None = None) -> Result:
         """Once there is a repeat or a failure."""
@@ -132,7 +137,8 @@ class Cell:
         workload, steps = subject.workload, subject.window.steps
         repeats = [] if failure else list(self.repeats)
         passed = failure is None or failure.status != "wrong_result"
-        check = Check(passed, self._checked != workload, self._check_seconds, list(self._findings))
+        without_dropout = self._checked != workload and subject.task == "training"
+        check = Check(passed, without_dropout, self._check_seconds, list(self._findings))
         return Result(
             workload=workload.name,
             backend=launcher.installation.name,
@@ -147,6 +153,8 @@ class Cell:
             data=subject.origin,
             timed_steps=steps,
             soak=subject.is_soak,
+            task=subject.task,
+            goal=subject.goal,
             until=_outcome(until, repeats) if until and repeats else None,
             measured_precision=self._precision,
             repeats=repeats,

@@ -23,7 +23,8 @@ def mislabelled(
             f"{convolution}",
         )
     # The probe shares the step's TF32 switches, but casts to bfloat16 on its own.
-    errors = [found.error or 0 for found in findings if "gradient" in found.what]
+    gradients = [found for found in findings if "gradient" in found.what]
+    errors = [found.error or 0 for found in gradients or findings]
     if label == "bf16" and max(errors) < _TOO_EXACT_FOR_BF16:
         return Failed("unsupported", "bf16 was asked for, but the step is as exact as float32")
     return None

@@ -1,5 +1,7 @@
 """Starting one backend's workers on one device."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -12,7 +14,7 @@ from figbench.machine.devices import why_not_precision
 from figbench.machine.watch import Watch
 from figbench.measure.code_cache import code_cache
 from figbench.measure.environment import fixed_settings, recorded, worker_environment
-from figbench.measure.process import run_job
+from figbench.measure.process import Worker, started
 from figbench.report.format import Device, Lowering
 from figbench.worker.messages import Failed, Job, Outcome, Task
 
@@ -50,13 +52,24 @@ class Launcher:
     ) -> Outcome:
         if reason := self.why_unsupported:
             return Failed("unsupported", reason)
+        with self.working(task, listener, watch, data) as (_, outcome):
+            return outcome
+
+    @contextmanager
+    def working(
+        self, task: Task, listener: Listener, watch: Watch | None = None, data: Stored | None = None
+    ) -> Iterator[tuple[Worker, Outcome]]:
+        """The worker, which may take orders, and its first answer."""
         name, python = self.installation.name, self.installation.python
         with code_cache(name, listener.say) as cache:
             settings = fixed_settings(self.installation.backend, self.device, cache.folder)
             how = (self.device.platform, self.precision, settings)
             job = Job(registry.target(name), *how, task, data.descriptor if data else None)
-            environment = self.environment(cache.folder)
-            outcome = run_job(job, python, environment, self.timeout, listener.stage, watch)
-            if not isinstance(outcome, Failed):
+            environment, inherited = (
+                self.environment(cache.folder),
+                [data.descriptor] if data else [],
+            )
+            with started(python, environment, inherited, self.timeout, listener.stage) as worker:
+                yield worker, worker.ask(job, watch)
+            if not worker.failed:
                 cache.seal()
-        return outcome

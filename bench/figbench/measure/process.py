@@ -5,23 +5,24 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from pathlib import Path
 from time import monotonic, sleep
+from typing import IO
 
 import msgspec
 import psutil
 
 from figbench.backend import registry
 from figbench.machine.host import oom_kills
-from figbench.machine.watch import Watch
+from figbench.machine.watch import SAMPLE_SECONDS, Watch
 from figbench.worker import boot
-from figbench.worker.messages import Edge, Failed, Job, Outcome, Stage
+from figbench.worker.messages import Edge, Failed, Job, Order, Outcome, Stage
 
-SAMPLE_SECONDS = 0.25
 LOG_TAIL_BYTES = 400
 EXIT_SECONDS = 30
 SIGNAL_SECONDS = 2
@@ -29,25 +30,61 @@ SIGNAL_SECONDS = 2
 _DECODER = msgspec.msgpack.Decoder(Stage | Edge | Outcome)
 
 
-def run_job(
-    job: Job,
+@dataclass
+class Worker:
+    _connection: Connection
+    _process: subprocess.Popen[bytes]
+    _log: IO[bytes]
+    _timeout: float
+    """For each stage."""
+    _on_stage: Callable[[str], None]
+    _kills_before: int
+    failed: bool = False
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def ask(self, message: Job | Order, watch: Watch | None = None) -> Outcome:
+        """An open watch is sampled meanwhile. The worker may also open and close it."""
+        self.failed = True  # and stays so if we are interrupted
+        try:
+            self._connection.send_bytes(msgspec.msgpack.encode(message))
+            outcome = _listen(self._connection, self._process, self._timeout, self._on_stage, watch)
+        except (EOFError, OSError, psutil.NoSuchProcess):
+            outcome = self._last_words()
+        self.failed = isinstance(outcome, Failed)
+        return outcome
+
+    def _last_words(self) -> Failed:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(5)
+        if self._process.returncode == -signal.SIGTERM:
+            sleep(SIGNAL_SECONDS)  # Slurm and systemd signal every process: ours may be next
+        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
+        log_tail = self._log.read().decode(errors="replace")
+        return _death(self._process.returncode, log_tail, oom_kills() > self._kills_before)
+
+
+@contextmanager
+def started(
     python: str,
     environment: Mapping[str, str],
+    inherited: Sequence[int],
     timeout: float,
     on_stage: Callable[[str], None],
-    watch: Watch | None = None,
-) -> Outcome:
-    """`timeout` holds for each stage."""
+) -> Iterator[Worker]:
+    """A worker that waits for its job."""
     ours, theirs = Pipe()
     kills_before = oom_kills()
     with ours, tempfile.TemporaryFile() as log, _doomed_group() as group:
         with theirs:
             arguments = (str(theirs.fileno()), json.dumps(registry.package_folders()))
-            worker = subprocess.Popen(
+            process = subprocess.Popen(
                 # -P: the script's folder has modules named like the standard library's.
                 [python, "-P", boot.__file__, *arguments],
                 env=environment,
-                pass_fds=[theirs.fileno(), *([] if job.data is None else [job.data])],
+                pass_fds=[theirs.fileno(), *inherited],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -55,23 +92,14 @@ def run_job(
             )
         try:
             with suppress(OSError):  # if memory runs out, the kernel is to take it and not us
-                Path("/proc", str(worker.pid), "oom_score_adj").write_text("1000")
-            ours.send_bytes(msgspec.msgpack.encode(job))
-            return _listen(ours, worker, timeout, on_stage, watch)
-        except (EOFError, OSError, psutil.NoSuchProcess):
-            with suppress(subprocess.TimeoutExpired):
-                worker.wait(5)
-            if worker.returncode == -signal.SIGTERM:
-                sleep(SIGNAL_SECONDS)  # Slurm and systemd signal every process: ours may be next
-            log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
-            log_tail = log.read().decode(errors="replace")
-            return _death(worker.returncode, log_tail, oom_kills() > kills_before)
+                Path("/proc", str(process.pid), "oom_score_adj").write_text("1000")
+            yield Worker(ours, process, log, timeout, on_stage, kills_before)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(group, signal.SIGKILL)
             # One that is stuck in the driver cannot even be killed.
             with suppress(subprocess.TimeoutExpired):
-                worker.wait(EXIT_SECONDS)
+                process.wait(EXIT_SECONDS)
 
 
 @contextmanager
@@ -94,8 +122,8 @@ def _listen(
     watch: Watch | None,
 ) -> Outcome:
     stage, deadline = "starting", monotonic() + timeout
-    next_sample: float | None = None
     while True:
+        next_sample = watch and watch.next_sample
         if connection.poll(max(0, next_sample - monotonic()) if next_sample else SAMPLE_SECONDS):
             match message := _DECODER.decode(connection.recv_bytes()):
                 case Stage():
@@ -104,10 +132,8 @@ def _listen(
                     assert watch
                     if opening:
                         watch.open(worker.pid)
-                        next_sample = monotonic() + SAMPLE_SECONDS
                     else:
                         watch.close()
-                        next_sample = None
                     connection.send_bytes(b"go")
                 case _:
                     outcome: Outcome = message
@@ -117,9 +143,8 @@ def _listen(
             raise EOFError  # a child of its own still holds the pipe open
         elif monotonic() > deadline:
             return Failed("timeout", f"{stage} took over {timeout:g} s; see --timeout")
-        if watch and next_sample and monotonic() >= next_sample:
+        if watch and watch.next_sample and monotonic() >= watch.next_sample:
             watch.sample()
-            next_sample = monotonic() + SAMPLE_SECONDS
 
 
 def _death(code: int | None, log_tail: str, kernel_killed: bool) -> Failed:

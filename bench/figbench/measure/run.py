@@ -20,7 +20,7 @@ from figbench.measure.limits import require_room_on_host
 from figbench.measure.resume import require_same_conditions
 from figbench.measure.subject import Expectations, Subject
 from figbench.report import summary
-from figbench.report.format import Ceilings, Device, Report, Result, Size, Until
+from figbench.report.format import Ceilings, Device, Report, Result, Size, Task, Until
 from figbench.spec.cost import nominal_step_seconds, step_flops
 from figbench.spec.workload import Workload
 from figbench.worker.messages import Failed, Probe, Probed
@@ -43,6 +43,7 @@ class Request:
     timeout: float
     command: str
     brought: dict[Workload, Brought] = dataclasses.field(default_factory=dict)
+    task: Task = "training"
     soak_seconds: float = 0
     expectations: Expectations = dataclasses.field(default_factory=dict)
 
@@ -69,9 +70,10 @@ class Run:
                 workload,
                 size,
                 request.seed,
-                choose_window(workload, *window),
+                choose_window(workload, *window, request.task == "inference"),
                 request.expectations,
                 request.brought.get(workload),
+                request.task,
             )
             for workload, size in request.workloads.items()
         ]
@@ -164,11 +166,11 @@ class Run:
         ]
 
     def _unprobed(self) -> list[Launcher]:
-        """One for each backend and precision that has a figure."""
+        """One for each backend and precision that has a figure. Inference has no roofline."""
         launchers = {
             (cell.launcher.installation.name, cell.launcher.precision): cell.launcher
             for cell in self._cells
-            if cell.failure is None
+            if cell.failure is None and cell.subject.task == "training"
         }
         probed = {(probe.backend, probe.precision) for probe in self._probes}
         return [launcher for key, launcher in launchers.items() if key not in probed]

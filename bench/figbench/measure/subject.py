@@ -5,11 +5,13 @@ from functools import cached_property
 
 from figbench.check.bounds import Bounds
 from figbench.check.expectation import Expectation, expectations
+from figbench.check.logits import expected_logits
 from figbench.data.dataset import training_set
 from figbench.data.stored import Stored
 from figbench.measure.brought import Brought
 from figbench.plan.plan import Plan
-from figbench.report.format import DataSource, Digests, Size
+from figbench.portable import Array
+from figbench.report.format import DataSource, Digests, Goal, Size, Task
 from figbench.spec.workload import Workload
 from figbench.worker.messages import Window
 
@@ -25,6 +27,9 @@ class Subject:
     window: Window
     known: Expectations = field(default_factory=dict)
     brought: Brought | None = None
+    task: Task = "training"
+    goal: Goal | None = None
+    _logits: dict[int, Array] = field(default_factory=dict, init=False)
 
     @property
     def stored(self) -> Stored | None:
@@ -52,3 +57,10 @@ class Subject:
             plan = Plan(checked, dataset.labels, self.seed)
             self.known[key] = expectations(plan, dataset, bounds)
         return self.known[key]
+
+    def expected_logits(self, batch: int) -> Array:
+        if batch not in self._logits:
+            dataset = training_set(self.workload, self.stored)
+            plan = Plan(self.workload, dataset.labels, self.seed)
+            self._logits[batch] = expected_logits(plan, dataset, batch)
+        return self._logits[batch]

@@ -47,7 +47,12 @@ class Baseline:
         """From the least likeness that will do to the closest, which decides among several."""
         fields = {"device": cell.unit, **cell.work._asdict(), "method": cell.work.method.revision}
         rest = tuple(value for name, value in fields.items() if name not in self._named)
-        loose = (rest, self._metric.kind(cell))
+        loose = (
+            rest,
+            self._metric.kind(cell),
+            cell.work.method.purpose,
+            cell.work.method.validation,
+        )
         libraries = tuple(cell.result.lowering.libraries.items())
         return [
             loose,

@@ -20,7 +20,8 @@ def labels(outcome: Outcome) -> dict[str, str]:
     """With both values of a field that differs."""
     cells = outcome.pair.base[:1] + outcome.pair.new[:1]
     found = {name: " -> ".join(dict.fromkeys(map(FIELDS[name], cells))) for name in LABELS}
-    return found | {"workload": found["workload"] + " soak" * cells[0].result.soak}
+    purposes = " -> ".join(dict.fromkeys(cell.work.method.purpose or "training" for cell in cells))
+    return found | {"workload": found["workload"] + f" {purposes}" * (purposes != "training")}
 
 
 def reasons(outcomes: Sequence[Outcome]) -> list[str]:
@@ -97,7 +98,8 @@ def _notes(outcomes: Sequence[Outcome], floors: Floors) -> Iterator[str]:
         )
     if "inconclusive" in counts:
         slowdown = percent(max(MUST_RULE_OUT, floors.time))
-        yield f"inconclusive: a slowdown of {slowdown} cannot be ruled out. Run more --repeats."
+        more = "--seeds" if any(cell.result.goal for cell in compared) else "--repeats"
+        yield f"inconclusive: a slowdown of {slowdown} cannot be ruled out. Run more {more}."
     yield from notes.flag_marks({flag for cell in compared for flag in cell.flags})
     yield from notes.unfinished(cell for outcome in outcomes for cell in outcome.pair.cells)
     if any(outcome.pair.base and outcome.pair.new for outcome in outcomes):

@@ -72,7 +72,9 @@ def entry_of(cell: Cell | None, metric: Metric) -> Entry:
     if cell is None:
         return Entry((), "not run")
     if not (sample := metric.sample(cell)):
-        return Entry([cell], "no figure" if cell.repeats else cell.status)
+        missed = any(each.attempt and not each.attempt.reached for each in cell.repeats)
+        why = "not reached" if missed and metric.name.endswith("accuracy") else "no figure"
+        return Entry([cell], why if cell.repeats else cell.status)
     projected = cell.projected and metric.per_epoch
     return Entry([cell], "ok", sample, sample.interval(), projected, cell.flags)
 

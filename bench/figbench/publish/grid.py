@@ -69,7 +69,7 @@ def grids(cells: Sequence[Cell], metric: Metric, baseline: Baseline | None = Non
     blocks = defaultdict(list)
     for cell in cells:
         batch = 0 if cell.result.size else cell.work.batch
-        apart = metric.kind(cell), cell.work.method.revision, cell.work.method.soak
+        apart = metric.kind(cell), cell.work.method._replace(cut_to=0)
         blocks[cell.work.precision, cell.size, batch, apart].append(cell)
 
     def order(key: tuple[Precision, str, int, object]) -> tuple[object, ...]:
@@ -79,7 +79,9 @@ def grids(cells: Sequence[Cell], metric: Metric, baseline: Baseline | None = Non
     several_methods = len({cell.work.method.revision for cell in cells}) > 1
     for grid, key in zip(found, sorted(blocks, key=order), strict=True):
         method = blocks[key][0].work.method
-        grid.size += f", method {method.revision}" * several_methods + ", soak" * method.soak
+        grid.size += f", method {method.revision}" * several_methods
+        grid.size += f", {method.purpose}" * bool(method.purpose)
+        grid.size += f" on {method.validation[:8]}" * bool(method.validation)
     return found
 
 

@@ -30,6 +30,8 @@ def legend(
     yield from flag_marks({flag for entry in entries for flag in entry.flags})
     if "no figure" in statuses:
         yield "no figure: it ran, but this was not measured; the report says why."
+    if "not reached" in statuses:
+        yield "not reached: at least one seed ended below the accuracy."
     if "quoted" in statuses:
         yield quoted.NOTE
 
@@ -45,13 +47,17 @@ def unfinished(cells: Iterable[Cell]) -> list[str]:
 
 
 def _data(cells: Sequence[Cell]) -> Iterator[str]:
+    tasks = {cell.result.task for cell in cells}
+    if "inference" in tasks:
+        yield "A step of inference takes a batch from the host to its logits on the host."
+    timed = "training only," if tasks == {"training"} else "measured"
     if cells and all(cell.result.data.generated for cell in cells):
-        yield "Training only, on generated pictures."
+        yield f"{timed.capitalize()} on generated pictures."
         return
     origins = {(cell.work.workload, cell.work.data): cell.result.data for cell in cells}
     sets = Counter(workload for workload, _ in origins)
     labelled = (
-        (name + f" (data {digest[:8]})" * (sets[name] > 1), f"training only, on {origin}.")
+        (name + f" (data {digest[:8]})" * (sets[name] > 1), f"{timed} on {origin}.")
         for (name, digest), origin in origins.items()
     )
     yield from by_text(labelled, len(origins))

@@ -25,7 +25,10 @@ def add_quoted(grids: Sequence[Grid]) -> None:
     for grid in grids:
         columns = zip(*(row.entries for row in grid.rows), strict=True)
         works = [next(cell.work for entry in column for cell in entry.cells) for column in columns]
-        seconds = [quotes.get((work.spec, work.batch)) for work in works]
+        seconds = [
+            None if work.method.purpose == "inference" else quotes.get((work.spec, work.batch))
+            for work in works
+        ]
         if any(seconds):
             entries = [
                 Entry((), "quoted", shown=Interval(each, None, None)) if each else Entry((), "")

@@ -3,7 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from figbench.compare.cells import Cell, variants
-from figbench.compare.metrics import ENERGY, MEMORY_KINDS, THROUGHPUT, TIME, Metric
+from figbench.compare.metrics import (
+    ENERGY,
+    ENERGY_TO_ACCURACY,
+    MEMORY_KINDS,
+    THROUGHPUT,
+    TIME,
+    TO_ACCURACY,
+    Metric,
+)
 from figbench.compare.verdict import Outcome
 from figbench.publish.comparison import labels
 from figbench.publish.entries import Entry
@@ -58,6 +66,7 @@ def of_repeats(cells: Sequence[Cell]) -> Iterator[Record]:
             "precision": work.precision,
             "size": cell.size,
             "batch": work.batch,
+            "purpose": work.method.purpose,
             "variant": variant[cell],
             "spec_digest": work.spec,
             "data_digest": work.data,
@@ -72,6 +81,8 @@ def of_repeats(cells: Sequence[Cell]) -> Iterator[Record]:
             "epoch_seconds": TIME.costs(cell),
             "images_per_second": [1 / seconds for seconds in THROUGHPUT.values(cell)],
             "joules_per_epoch": ENERGY.costs(cell),
+            "seconds_to_accuracy": TO_ACCURACY.costs(cell),
+            "joules_to_accuracy": ENERGY_TO_ACCURACY.costs(cell),
             **{
                 kind: [getattr(each.memory, kind) for each in cell.repeats] for kind in MEMORY_KINDS
             },
@@ -99,6 +110,7 @@ def _of_entry(grid: Grid, row: Row, workload: str, entry: Entry) -> Record:
         "size": grid.size.replace(" size", ""),
         "workload": workload,
         "batch": cell.work.batch if cell else None,
+        "purpose": cell.work.method.purpose if cell else None,
         "metric": f"{grid.metric.unit} ({grid.kind})" if grid.kind else grid.metric.unit,
         "relative_to": grid.baseline,
         "status": entry.status,

@@ -10,6 +10,7 @@ from figbench.plan.masks import keep_mask
 from figbench.plan.schedule import Schedule
 from figbench.plan.warps import warped
 from figbench.portable import Array
+from figbench.reference.inference import log_probabilities
 from figbench.reference.kinks import AS_COMPUTED, CloseCalls
 from figbench.reference.layers import forward
 from figbench.spec.layers import Dropout
@@ -65,14 +66,10 @@ def inputs(
 
 
 def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
-    """Each picture's loss, and its gradient. A single logit is class 1's, against 0 for class 0."""
-    if logits.shape[1] == 1:
-        losses, gradient = cross_entropy(np.hstack([np.zeros_like(logits), logits]), labels)
-        return losses, gradient[:, 1:]
-    shifted = logits - logits.max(axis=1, keepdims=True)
-    log_probabilities = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-    is_label = np.arange(logits.shape[1]) == labels[:, None]
-    return -log_probabilities[is_label], np.exp(log_probabilities) - is_label
+    """Each picture's loss, and its gradient."""
+    logs = log_probabilities(logits)
+    is_label = np.arange(logs.shape[1]) == labels[:, None]
+    return -logs[is_label], (np.exp(logs) - is_label)[:, -logits.shape[1] :]
 
 
 def _backpropagate(

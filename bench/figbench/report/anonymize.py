@@ -75,7 +75,8 @@ def anonymized(report: Report) -> Report:
                 PureWindowsPath(value).name if set(value) & {*"/\\"} else value for value in given
             ]
             for option, given in command.split(report.command).items()
-        }
+        },
+        command.verb_of(report.command),
     )
     return msgspec.convert(document, Report)
 

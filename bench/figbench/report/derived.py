@@ -30,5 +30,7 @@ def derived(
         "spread": summary.spread(summary.values(repeats)),
         "memory": summary.typical_memory(repeats) if repeats else None,
         "energy": summary.energy(repeats, workload, steps) if repeats else None,
+        "seconds_to_goal": summary.of_all([*map(summary.seconds_to_goal, repeats)]),
+        "joules_to_goal": summary.of_all([*map(summary.joules_to_goal, repeats)]),
         "roofline": step and roofline(workload, mode, precision, steps, step.median, probes),
     }

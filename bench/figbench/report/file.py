@@ -32,7 +32,8 @@ def read_outline(path: Path) -> Outline:
 
 
 def find(paths: Iterable[Path]) -> list[Path]:
-    """Each file, and each folder's JSON files at any depth, but for hidden ones."""
+    """Each file, and each folder's JSON files at any depth, but for hidden ones and the
+    histories that `train` leaves beside its report."""
     found: list[Path] = []
     for path in paths:
         if not (files := _within(path, set()) if path.is_dir() else [path]):
@@ -48,7 +49,7 @@ def _within(folder: Path, visited: set[Path]) -> list[Path]:
     visited.add(real)
     found = []
     for path in sorted(folder.iterdir(), key=str):
-        if path.name.startswith("."):
+        if path.name.startswith(".") or path.name == "history.json":
             continue
         if path.is_dir():
             found += _within(path, visited)

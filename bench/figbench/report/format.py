@@ -7,13 +7,14 @@ from msgspec import Meta, Struct
 
 from figbench.backend.interface import Mode, Platform, Precision
 from figbench.check.verdict import Finding
-from figbench.report.conditions import Conditions, Flag, MeasuredPrecision
+from figbench.report.conditions import Conditions, Flag, Joules, MeasuredPrecision
 from figbench.spec.layers import Count
 from figbench.spec.workload import Workload
 
 Failure = Literal["wrong_result", "oom", "unsupported", "timeout", "crashed"]
 Status = Literal["ok", Failure]
 Size = Literal["standard", "large"]
+Task = Literal["training", "inference"]
 Limit = Literal["arithmetic", "memory", "transfer"]
 UntilOutcome = Literal["reached", "budget_spent"]
 Seconds = Annotated[float, Meta(ge=1e-9, le=1e9)]
@@ -111,8 +112,35 @@ class Energy(Struct, frozen=True):
     reason: str | None
 
 
+class Goal(Struct, frozen=True):
+    """The accuracy that `figbench train` was to reach, and the pictures on which."""
+
+    accuracy: float
+    validation_digest: str
+    validation_count: Count
+
+
+class Attempt(Struct, frozen=True):
+    """One seed's training towards a goal, with each epoch's time and validation accuracy.
+
+    `epoch_seconds` are of training alone. `wall_seconds` and the card's `joules` also cover scoring
+    and saving; where they are null there is a `reason`.
+    """
+
+    seed: int
+    reached: bool
+    epoch_seconds: StepSeconds
+    accuracies: list[float]
+    wall_seconds: float | None
+    joules: Joules | None
+    reason: str | None
+
+
 class Repeat(Struct, frozen=True):
-    """One fresh process. `step_seconds` and `losses` hold one mean for each timed epoch."""
+    """One fresh process. `step_seconds` and `losses` hold one mean for each timed epoch.
+
+    `slow_step_seconds` is the 99th percentile of inference's latency, given 100 steps or more.
+    """
 
     compile_seconds: float
     warmup_seconds: float
@@ -120,6 +148,8 @@ class Repeat(Struct, frozen=True):
     losses: list[float]
     memory: Memory
     conditions: Conditions
+    slow_step_seconds: float | None = None
+    attempt: Attempt | None = None
 
 
 class Check(Struct, frozen=True):
@@ -177,7 +207,8 @@ class Result(Struct, frozen=True, kw_only=True):
     `size` is null for a batch that is neither of the workload's own. `spread` is the standard
     deviation of the repeats' logarithms. `repeats_before_failure` are kept for resuming, and
     `earlier_failures` are those that a resumed run tried again. A `soak` is a nightly run's one
-    long process, which is checked several times.
+    long process, which is checked several times. With a `goal`, each repeat is another seed, and
+    the figures to it are null unless all reached it.
     """
 
     workload: str
@@ -196,6 +227,10 @@ class Result(Struct, frozen=True, kw_only=True):
     steps_per_epoch: Count
     timed_steps: Count
     soak: bool = False
+    task: Task = "training"
+    goal: Goal | None = None
+    seconds_to_goal: Interval | None = None
+    joules_to_goal: Interval | None = None
     step_seconds: Interval | None
     epoch_seconds: EpochInterval | None
     images_per_second: Interval | None

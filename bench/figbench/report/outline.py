@@ -11,17 +11,21 @@ from msgspec import Struct
 from figbench.backend.interface import Mode, Precision
 from figbench.report.conditions import FlagName, Joules
 from figbench.report.format import (
+    Attempt,
     Bytes,
     DataSource,
     Device,
     Digests,
+    Goal,
     Host,
     Lowering,
     Report,
     Size,
     Status,
     StepSeconds,
+    Task,
 )
+from figbench.report.words import percent
 from figbench.spec.layers import Count
 
 
@@ -48,6 +52,7 @@ class Repeat(_Part, frozen=True):
     step_seconds: StepSeconds
     memory: Memory = Memory()
     conditions: Conditions = Conditions()
+    attempt: Attempt | None = None
 
 
 class Flag(_Part, frozen=True):
@@ -73,6 +78,15 @@ class Result(_Part, frozen=True):
     earlier_failures: list[str]
     lowering: Lowering
     soak: bool = False
+    task: Task = "training"
+    goal: Goal | None = None
+
+    @property
+    def purpose(self) -> str:
+        """Empty for the usual timing of training."""
+        if self.goal:
+            return f"to {percent(self.goal.accuracy)} accuracy"
+        return "soak" if self.soak else "" if self.task == "training" else self.task
 
     def __post_init__(self) -> None:
         if self.status == "ok" and not self.repeats:

@@ -111,6 +111,21 @@ def energy(repeats: Sequence[Repeat], workload: Workload, timed_steps: int) -> E
     return Energy(epoch, _per(workload.data.train, epoch), None)
 
 
+def seconds_to_goal(repeat: Repeat | outline.Repeat) -> float | None:
+    attempt = repeat.attempt
+    return math.fsum(attempt.epoch_seconds) if attempt and attempt.reached else None
+
+
+def joules_to_goal(repeat: Repeat | outline.Repeat) -> float | None:
+    return repeat.attempt.joules if repeat.attempt and repeat.attempt.reached else None
+
+
+def of_all(samples: Sequence[float | None]) -> Interval | None:
+    """None if any is missing, since the rest alone would flatter."""
+    known = [sample for sample in samples if sample]
+    return interval(known) if known and len(known) == len(samples) else None
+
+
 def epochs_in(repeat: Repeat | outline.Repeat, timed_steps: int, steps_per_epoch: int) -> float:
     """How many whole epochs its timed window comes to."""
     return len(repeat.step_seconds) * timed_steps / steps_per_epoch

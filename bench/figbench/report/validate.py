@@ -69,6 +69,11 @@ def _in_repeats(result: Result) -> Iterator[str]:
         watched = window.window_seconds * window.timed_share
         if not math.isclose(min(timed, window.window_seconds), watched, rel_tol=_TOLERANCE):
             yield f"repeat {number}'s steps add up to {timed:.7g} s, but it timed {watched:.7g} s"
+        goal, attempt = result.goal, repeat.attempt
+        if goal and not (
+            attempt and attempt.reached == (max(attempt.accuracies, default=0) >= goal.accuracy)
+        ):
+            yield f"repeat {number}'s accuracies do not bear out whether it reached the goal"
         if card and card.energy_joules is None and "energy_joules" not in card.missing:
             yield f"repeat {number} has neither energy_joules nor a reason"
 
@@ -80,7 +85,8 @@ def _in_figures(result: Result, workload: Workload, report: Report) -> Iterator[
         yield "its size is large, but its batch is not the workload's large_batch"
     if result.data.count != workload.data.train:
         yield "data.count is not that of its workload"
-    how = (result.mode, result.precision, result.timed_steps, report.ceilings)
+    probes = report.ceilings if result.task == "training" else []
+    how = (result.mode, result.precision, result.timed_steps, probes)
     for name, value in derived(result.repeats, workload, *how).items():
         stored = getattr(result, name)
         if name == "flags":

@@ -19,6 +19,14 @@ def percent(share: float) -> str:
     return f"{Decimal(f'{share * 100:g}'):f}%"
 
 
+def accuracy_text(share: float) -> str:
+    """With enough digits that only no mistake at all reads 100%."""
+    digits = (
+        2 if share in (0, 1) or share < 0.9998 else max(3, -math.floor(math.log10(1 - share)) - 2)
+    )
+    return f"{share:.{digits}%}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -23,6 +23,7 @@ _COMPRESSED: dict[bytes, Callable[[str, str], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7z": lzma.open,
 }
+_SUFFIX = re.compile(r"(?<=.)(\.tar)?\.(zip|tar|t?gz|t?bz2|t?xz)$", re.IGNORECASE)
 _PIECE_BYTES = 2**20
 
 
@@ -123,4 +124,4 @@ def _place(archive: File, name: str) -> tuple[tuple[str, ...], str] | None:
         raise BadInput(f"refused: it has a member outside its folder, or far too deep: {name}")
     if not parts or name.endswith(("/", "\\")) or any(map(is_litter, parts)):
         return None
-    return (*archive.folders, archive.name, *parts[:-1]), parts[-1]
+    return (*archive.folders, _SUFFIX.sub("", archive.name), *parts[:-1]), parts[-1]

@@ -1,6 +1,8 @@
 """CIFAR-10's batches, binary or pickled."""
 
 import re
+from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,7 @@ CLASSES = "airplane automobile bird cat deer dog frog horse ship truck"
 PLANES = (3, 32, 32)
 RECORD_BYTES = 1 + 3 * 32 * 32
 
-_BATCH = re.compile(r"(data_batch_[0-9]+|test_batch)(\.\w+)?", re.IGNORECASE)
+_BATCH = re.compile(r"(data_batch_[0-9]+|test_batch)(\.\w+){0,2}", re.IGNORECASE)
 
 
 def batch_name(file: File) -> str | None:
@@ -26,6 +28,21 @@ def batch_name(file: File) -> str | None:
 
 def is_pickle(start: bytes) -> bool:
     return bool(re.match(rb"\x80[\x02-\x05]|\(d[pSVc]|}q", start))
+
+
+def may_hold_pictures(file: File) -> bool:
+    """Unlike the pickle of a model or a history."""
+    if batch_name(file) or file.size > MOST_PICTURES * RECORD_BYTES or is_binary(file):
+        return True
+    content = file.start(file.size)
+    return b"data" in content and b"labels" in content
+
+
+def gaps(files: Iterable[File]) -> list[str]:
+    names = filter(None, map(batch_name, files))
+    numbers = sorted(int(name.rpartition("_")[2]) for name in names if name != "test_batch")
+    missing = [str(one + 1) for one, other in pairwise([0, *numbers]) if other > one + 1]
+    return [f"There is no data_batch_{number}." for number in missing]
 
 
 def is_binary(file: File) -> bool:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from xxhash import xxh3_128_digest
 
-from figbench.data.stored import Piece, write_piece
+from figbench.data.stored import PIECE_BYTES, Piece, write_piece
 from figbench.errors import BadInput
 from figbench.report.words import printable
 from figbench.sources.contents import Part, Skipped
@@ -24,7 +24,6 @@ from figbench.sources.frame import Frame
 
 MOST_PROCESSES = 16
 PIECES_A_PROCESS = 24
-PIECE_BYTES = 2**21
 
 
 @dataclass

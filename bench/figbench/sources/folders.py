@@ -30,8 +30,10 @@ def read(pictures: list[File]) -> Contents | None:
 
     first = min(labelled, key=SPLITS.index)
     keys = sorted(labelled[first], key=lambda name: (natural(name), name))
-    for split, classes in labelled.items():
-        if strangers := sorted(classes.keys() - {*keys}):
+    for split, classes in [*labelled.items()]:
+        if (strangers := sorted(classes.keys() - {*keys})) and len(classes) == 1:
+            del labelled[split]  # as in test/unknown/, which is how Keras is given no labels
+        elif strangers:
             raise BadInput(
                 f"{split} has classes that {first} lacks: {some(strangers)}; {first} has "
                 + some(keys, 12)
@@ -40,8 +42,19 @@ def read(pictures: list[File]) -> Contents | None:
     if sum(part.length for part in splits.values()) < len(pictures):
         used = {file for each in labelled.values() for files in each.values() for file in files}
         rest = sorted(file for file in pictures if file not in used)
-        notes.append(f"Left out {counted(len(rest), 'picture')} with no class: {some(rest)}")
+        notes.append(
+            f"Left out {counted(len(rest), 'picture')} of no known class or split: {some(rest)}"
+        )
+    if nested := [key for key in keys if _has_branches(labelled[first][key])]:
+        notes.append(
+            f"The folders inside {some(nested)} were taken for parts of those classes. If they are "
+            "the classes, name the folder that holds them."
+        )
     return Contents("picture files", splits, keys, notes)
+
+
+def _has_branches(files: list[File]) -> bool:
+    return len({folded("/".join(place)) for place in {file.folders for file in files}}) > 1
 
 
 def _branches(files: list[File], depth: int) -> tuple[int, Groups, list[File]]:
@@ -61,9 +74,9 @@ def _branches(files: list[File], depth: int) -> tuple[int, Groups, list[File]]:
 def _splits(folders: Groups, depth: int) -> Groups:
     """Empty if the folders are classes, of which one may well be `train`."""
     named = {name: split for name in sorted(folders) if (split := split_named(name))}
-    has_classes = any(len(_classes(folders[name], depth + 1)) > 1 for name in named)
+    with_classes = sum(len(_classes(folders[name], depth + 1)) > 1 for name in named)
     several = len({*named.values()}) > 1 and 2 * len(named) >= len(folders)
-    if not (several or (has_classes and len(folders) <= len(named) + 2)):
+    if not (several or with_classes > 1 or (with_classes and len(folders) <= len(named) + 2)):
         return {}
     for split in SPLITS:
         if len(alike := [name for name in named if named[name] == split]) > 1:

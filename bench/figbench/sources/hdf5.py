@@ -4,6 +4,7 @@ h5py's low-level interface is used, since its `Dataset` objects cost more than t
 """
 
 import re
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -16,10 +17,18 @@ from figbench.portable import Array
 from figbench.sources.arrays import label_of
 from figbench.sources.contents import MOST_CLASSES, Contents, Part, reading
 from figbench.sources.listing import File, some
-from figbench.sources.pixels import as_bytes, as_rgb, require_picture_shape
+from figbench.sources.pixels import as_bytes, as_rgb, full_scale, require_picture_shape
 
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
+SCALE_FROM = 50
 _KEY = re.compile(rb"(img|cls)_([0-9]+)")
+
+
+def may_hold_pictures(file: File) -> bool:
+    """Unlike the file of a model. A damaged file may."""
+    with suppress(Exception), _opened(file) as root:
+        return bool(root.id.links.iterate(lambda name: _KEY.fullmatch(name))[0])
+    return True
 
 
 def read(file: File) -> Contents:
@@ -47,12 +56,12 @@ def _opened(file: File) -> Any:
 
 
 def _class_count(root: Any) -> int | None:
-    if "num_classes" in root and root["num_classes"].size == 1:
+    if getattr(root.get("num_classes"), "size", 0) == 1:
         count = int(np.asarray(root["num_classes"]).item())
         if not 0 < count <= MOST_CLASSES:
             raise BadInput(f"expected num_classes from 1 to {MOST_CLASSES:,}, got {count:,}")
         return count
-    if "features" in root and 1 < (count := root["features"].size) <= MOST_CLASSES:
+    if 1 < (count := getattr(root.get("features"), "size", 0)) <= MOST_CLASSES:
         return count if root["features"][()].tolist() == [*range(count)] else None
     return None
 
@@ -66,6 +75,11 @@ class _Reader:
     def _root(self) -> Any:
         """Opened by each process that reads."""
         return _opened(self._file)
+
+    @cached_property
+    def _scale(self) -> int:
+        """Of a file that is not in bytes. One dark picture alone would mislead."""
+        return max(full_scale(self._root[b"img_" + n][()]) for n in self.numbers[:SCALE_FROM])
 
     def read(self, index: int, _: object) -> tuple[Array, int]:
         number = self.numbers[index]
@@ -83,7 +97,7 @@ class _Reader:
                     h5s.ALL, h5s.ALL, picture := np.empty(shape, np.uint8), h5t.NATIVE_UINT8
                 )
                 return as_rgb(picture)
-            return as_rgb(as_bytes(self._root[name][()]))
+            return as_rgb(as_bytes(self._root[name][()], self._scale))
         except BadInput as error:
             raise BadInput(f"{name.decode()}: {error}") from None
 

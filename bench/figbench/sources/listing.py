@@ -25,9 +25,14 @@ _LITTER = {
     "thumbs.db",
 }
 _SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training", "trainset"), "train"),
-    **dict.fromkeys(("val", "valid", "validate", "validation", "valset"), "validation"),
-    **dict.fromkeys(("test", "testing", "testset"), "test"),
+    word + ending: split
+    for split, words in {
+        "train": ("train", "training"),
+        "validation": ("val", "valid", "validate", "validation", "eval"),
+        "test": ("test", "testing"),
+    }.items()
+    for word in words
+    for ending in ("", "set", "data", "images")
 }
 _NUMBER = re.compile(r"[0-9]+")
 
@@ -116,7 +121,7 @@ def natural(name: str) -> str:
 
 def split_named(name: str) -> str | None:
     """The split that a name such as `small_train` or `test.h5` stands for."""
-    words = re.findall(r"[a-z]+", name.lower())
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
     if words[:2] == ["data", "batch"]:
         return "train"
     splits = {_SPLIT_WORDS[word] for word in words if word in _SPLIT_WORDS}

@@ -10,6 +10,7 @@ import numpy as np
 
 from figbench.errors import BadInput
 from figbench.portable import Array
+from figbench.sources.contents import most_unpacked
 
 
 class _Type:
@@ -32,6 +33,7 @@ class _Array:
 
     def __init__(self, *_: object) -> None:
         self.state: tuple[Any, ...] = ()
+        self.axes: tuple[int, ...] | None = None
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self.state = state[-4:]
@@ -39,16 +41,15 @@ class _Array:
     def real(self) -> Array:
         shape, kind, by_columns, content = self.state
         flat = np.frombuffer(_bytes(content), kind.real())
-        return flat.reshape(shape, order="F" if by_columns else "C")
+        array = flat.reshape(shape, order="F" if by_columns else "C")
+        return array.transpose(self.axes) if self.axes else array
 
 
 def _from_buffer(
-    content: bytes, kind: _Type, shape: tuple[int, ...], order: str, *_: Any
+    content: bytes, kind: _Type, shape: tuple[int, ...], order: str, axes: Any = None
 ) -> _Array:
-    if order not in ("C", "F"):
-        raise BadInput("expected a contiguous array")
     array = _Array()
-    array.state = (shape, kind, order == "F", content)
+    array.state, array.axes = (shape, kind, order == "F", content), axes
     return array
 
 
@@ -67,6 +68,7 @@ _STAND_INS: dict[str, Any] = {
     "numpy.core.multiarray._reconstruct": _Array,
     "numpy.core.multiarray.scalar": _scalar,
     "numpy.core.numeric._frombuffer": _from_buffer,
+    "collections.OrderedDict": dict,
     "_codecs.encode": _bytes,
     "__builtin__.bytes": _bytes,
 }
@@ -92,12 +94,20 @@ def arrays_in(content: bytes, *keys: str) -> list[Array]:
     found = {key.decode("latin-1") if isinstance(key, bytes) else key: v for key, v in items}
     if not all(key in found for key in keys):
         raise BadInput(f"expected a pickled dictionary with {' and '.join(keys)}")
-    return [_as_array(found[key], key) for key in keys]
+    return [_as_array(found[key], key, most_unpacked(len(content))) for key in keys]
 
 
-def _as_array(value: object, key: str) -> Array:
+def _as_array(value: object, key: str, most_bytes: int, may_have_rows: bool = True) -> Array:
     if isinstance(value, _Array):
         return value.real()
     if isinstance(value, list | tuple) and all(isinstance(each, int | float) for each in value):
         return np.array(value)
-    raise BadInput(f"expected {key} to be an array or a list of numbers")
+    if not (isinstance(value, list | tuple) and may_have_rows):
+        raise BadInput(f"expected {key} to be an array, or a list of numbers or of rows")
+    first = _as_array(value[0], key, most_bytes, may_have_rows=False)
+    if len(value) * first.nbytes > most_bytes:  # a pickle can name one row many times
+        raise BadInput(f"its {key} would take over {most_bytes:,} bytes")
+    return np.fromiter(
+        (_as_array(row, key, most_bytes, may_have_rows=False) for row in value),
+        np.dtype((first.dtype, first.shape)),
+    )

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 import simplejpeg
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from figbench.errors import BadInput
 from figbench.portable import Array
@@ -17,6 +17,8 @@ from figbench.spec.layers import shape_text
 
 MOST_PIXELS = 120_000_000
 MOST_PICTURE_BYTES = 2**30
+DARKEST_IN_FLOATS = 16
+"""Floats that stay below this are not taken to run to 255."""
 # Not all of Pillow's: some start other programs, and some take any file for theirs.
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
 # The last few do not decode. They are here so that they are named as skipped.
@@ -29,6 +31,15 @@ _STARTS = (b"\xff\xd8\xff", b"\x89PNG", b"GIF8", b"II*\0", b"MM\0*", b"P5\n", b"
 _METADATA = re.compile(rb"\xff\xe1")
 """The marker of Exif and XMP, either of which may say that a photograph is turned."""
 _ON_ITS_SIDE = (5, 6, 7, 8)
+_TURNS: dict[object, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def named_as_picture(file: File) -> bool:
@@ -85,12 +96,27 @@ def _any_picture(content: bytes, frame: Frame | None) -> Array:
     image = Image.open(io.BytesIO(content), formats=FORMATS)
     width, height = image.size
     require_sane_size(height, width)
-    turned = image.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE
-    scale = _jpeg_scale(*((width, height) if turned else (height, width)), frame)
-    image.draft(None, (width // scale, height // scale))
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
-        return as_rgb((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    if image.format in ("JPEG", "MPO"):
+        turned = _orientation(image) in _ON_ITS_SIDE
+        scale = _jpeg_scale(*((width, height) if turned else (height, width)), frame)
+        image.draft(None, (width // scale, height // scale))
+    return upright_rgb(image)
+
+
+def _orientation(image: Image.Image) -> object:
+    with suppress(Exception):  # broken metadata is no reason to lose a sound picture
+        return image.getexif().get(ExifTags.Base.Orientation)
+    return None
+
+
+def upright_rgb(image: Image.Image) -> Array:
+    image.load()  # which turns a TIFF already, and removes its tag
+    if (turn := _TURNS.get(_orientation(image))) is not None:
+        image = image.transpose(turn)
+    if image.mode.startswith("I"):  # wide grey, which Pillow would clip
+        values = np.asarray(image).clip(0, 65535)
+        # People also save 0 to 255 in wide integers. In 16 bits, that would be black anyway.
+        return as_rgb((values >> 8 * (values.max() > 255)).astype(np.uint8))
     if image.mode == "F":
         return as_rgb(as_bytes(np.asarray(image)))
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
@@ -128,20 +154,28 @@ def as_rgb(picture: Array) -> Array:
     return picture.reshape(*picture.shape[:2], 1).repeat(3, axis=2)
 
 
-def as_bytes(values: Array) -> Array:
-    """Of any array whose scale is beyond doubt."""
+def full_scale(values: Array) -> int:
+    """What stands for white in an array: 1, 255 or 65,535."""
     if values.dtype == np.uint8:
-        return values
+        return 255
     if values.dtype.kind not in "biuf":
         raise BadInput(f"expected pixels to be numbers, got {values.dtype}")
-    low, high = values.min(), values.max()
-    if values.dtype.kind in "bf" and low >= 0 and high <= 1:
-        return np.rint(values * np.float32(255)).astype(np.uint8)
-    if low >= 0 and high <= 255:
-        return (np.rint(values) if values.dtype.kind == "f" else values).astype(np.uint8)
-    if values.dtype.name == "uint16":
-        return (values >> 8).astype(np.uint8)
-    raise BadInput(
-        f"expected pixels from 0 to 255, or from 0.0 to 1.0, got {low:g} to {high:g}; save them "
-        "as they were before normalising"
-    )
+    high = values.max()
+    if values.dtype.kind in "bf" and high < DARKEST_IN_FLOATS:
+        return 1
+    return 65535 if values.dtype.name == "uint16" and high > 255 else 255
+
+
+def as_bytes(values: Array, scale: int | None = None) -> Array:
+    if values.dtype == np.uint8:
+        return values
+    scale = scale or full_scale(values)
+    low, high = float(values.min()), float(values.max())
+    if not -scale / 510 < low <= high < scale + scale / 510:  # rounding may overshoot a little
+        raise BadInput(
+            f"expected pixels from 0 to 255, or from 0.0 to 1.0, got {low:g} to {high:g}; save "
+            "them as they were before normalising"
+        )
+    if values.dtype.kind in "bf":
+        values = np.rint(values * np.float32(255 / scale))
+    return (values >> 8 if scale == 65535 else values).astype(np.uint8)

@@ -2,8 +2,11 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import accumulate
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
 
 from figbench.errors import BadInput
 from figbench.portable import Array
@@ -15,64 +18,98 @@ from figbench.sources.listing import SPLITS, File, natural, some, split_named
 MOST_NESTING = 3
 FORMS = (
     "class folders of pictures, Kaggle's cat.0.jpg, FigTab HDF5, CIFAR-10 batches, a NumPy .npz, "
-    "or a zip or tar archive of one"
+    "or a zip, tar, gzip, bzip2 or xz archive of one"
 )
 _START_BYTES = 512
+_OTHER_ARCHIVES = (".7z", ".rar", ".zst", ".zip", ".gz", ".tgz", ".tar")
 
 Reader = Callable[[File], Contents]
 
 
+class _Sorted(NamedTuple):
+    pictures: list[File]
+    sets: dict[File, Reader]
+    """Files that hold many pictures."""
+    packed: list[File]
+    unread: list[File]
+    """What looks like data and is not. Anything else is ignored without a word."""
+
+
 def recognise(files: list[File], unpack: Callable[[File], list[File]]) -> Contents:
-    """An archive is opened only if nothing beside it is data, since that is often its content."""
-    notes = []
     for _ in range(MOST_NESTING + 1):
-        pictures, sets, packed = _sorted_out(files)
-        in_classes = folders.read(pictures) if pictures else None
-        if in_classes and (len(in_classes.classes or ()) > 1 or not (sets or packed)):
-            contents = in_classes
-            notes += _left_out([*sets])
-        elif sets:
-            contents = _combined(sets)
-        elif packed:
-            chosen = [file for group in _by_split(packed).values() for file in group]
-            notes += _left_out([file for file in packed if file not in chosen])
-            files = [file for archive in chosen for file in unpack(archive)]
-            continue
-        elif pictures:
+        pictures, sets, packed, unread = _sorted_out(files)
+        in_folders = folders.read(pictures) if pictures else None
+        in_classes = in_folders and len(in_folders.classes or ()) > 1
+        present = [*sets, *(pictures if in_classes else ())]
+        if not (wanted := _lacking(packed, present) if present else packed):
+            break
+        files = [*({*files} - {*wanted}), *(file for each in wanted for file in unpack(each))]
+    else:
+        raise BadInput(f"expected archives at most {MOST_NESTING} deep in one another")
+
+    if sets and in_classes:
+        raise BadInput(f"it has both {some(sorted(sets))} and class folders of pictures. Name one.")
+    if not (contents := _combined(sets) if sets else in_folders):
+        if pictures:
             raise BadInput(
                 f"nothing says which class each picture is ({some(sorted(pictures))}). Put them "
                 "in a folder for each class, or name them like cat.0.jpg."
             )
-        else:
-            found = some(sorted(files)) or "no files"
-            raise BadInput(f"expected {FORMS}; found {found}")
-        contents.notes += notes
-        return _with_usual_names(contents)
-    raise BadInput(f"expected archives at most {MOST_NESTING} deep in one another")
+        raise BadInput(f"expected {FORMS}; found {some(sorted(files)) or 'no files'}")
+    contents.notes += _left_out([*packed, *unread])
+    return _with_usual_names(contents)
 
 
-def _sorted_out(files: list[File]) -> tuple[list[File], dict[File, Reader], list[File]]:
-    """Pictures, files that hold whole sets, and archives. Anything else is ignored."""
-    pictures, sets, packed = [], dict[File, Reader](), []
+def _sorted_out(files: list[File]) -> _Sorted:
+    found, alone = _Sorted([], {}, [], []), len(files) == 1
     for file in files:
         # Among many files a picture's name is believed; its content still decides its format.
-        if len(files) > 1 and pixels.named_as_picture(file):
-            pictures.append(file)
-        elif (start := file.start(_START_BYTES)).startswith(hdf5.SIGNATURE):
-            sets[file] = hdf5.read
-        elif start.startswith(archives.ZIP) and npz.is_npz(file):
-            sets[file] = npz.read
-        elif archives.is_archive(start):
-            packed.append(file)
+        if not alone and pixels.named_as_picture(file):
+            found.pictures.append(file)
+            continue
+        start, name = file.start(_START_BYTES), file.name.lower()
+        is_npz = start.startswith(archives.ZIP) and npz.is_npz(file)
+        if not is_npz and archives.is_archive(start):
+            found.packed.append(file)
         elif pixels.starts_as_picture(start):
-            pictures.append(file)
-        elif (
-            cifar.batch_name(file)
-            or cifar.is_binary(file)
-            or (cifar.is_pickle(start) and file.name.lower() != "batches.meta")
-        ):
-            sets[file] = cifar.read
-    return pictures, sets, packed
+            found.pictures.append(file)
+        elif form := npz if is_npz else _form_of(file, start):
+            if alone or form.may_hold_pictures(file):
+                found.sets[file] = form.read
+            elif name != "batches.meta":
+                found.unread.append(file)
+        elif name.endswith(_OTHER_ARCHIVES) or not Path(file.location).exists():
+            found.unread.append(file)
+    return found
+
+
+def _form_of(file: File, start: bytes) -> ModuleType | None:
+    """By its content, or else by its name, so that a damaged file is an error."""
+    if start.startswith(hdf5.SIGNATURE):
+        return hdf5
+    if cifar.is_pickle(start) or cifar.is_binary(file) or cifar.batch_name(file):
+        return cifar
+    return {".h5": hdf5, ".hdf5": hdf5, ".npz": npz}.get(Path(file.name).suffix.lower())
+
+
+def _split_of(names: Iterable[str]) -> str | None:
+    """The innermost name that says."""
+    return next(filter(None, map(split_named, reversed([*names]))), None)
+
+
+def _lacking(packed: list[File], present: list[File]) -> list[File]:
+    """The archives of splits or batches that are not there unpacked. Others are likely copies."""
+    if not packed:
+        return []
+    places = {(*f.folders, "" if pixels.named_as_picture(f) else f.name) for f in present}
+    splits, batches = {*map(_split_of, places)}, {*map(cifar.batch_name, present)}
+
+    def is_lacking(archive: File) -> bool:
+        if batch := cifar.batch_name(archive):
+            return batch not in batches
+        return None not in splits and split_named(archive.name) not in (None, *splits)
+
+    return [*filter(is_lacking, packed)]
 
 
 def _by_split(files: list[File]) -> dict[str, list[File]]:
@@ -81,7 +118,7 @@ def _by_split(files: list[File]) -> dict[str, list[File]]:
         return {"train": files}
     files, groups = sorted(files, key=lambda file: natural(str(file))), defaultdict(list)
     for file in files:
-        if split := next(filter(None, map(split_named, (file.name, *file.folders[::-1]))), None):
+        if split := _split_of((*file.folders, file.name)):
             groups[split].append(file)
     for group in groups.values() if "train" in groups else [files]:
         batches = {cifar.batch_name(file) for file in group} - {None}
@@ -107,7 +144,7 @@ def _combined(sets: dict[File, Reader]) -> Contents:
         for split, group in groups.items()
     }
     unread = _left_out([file for file in sets if file not in read])
-    return Contents(contents.form, splits, contents.classes, unread)
+    return Contents(contents.form, splits, contents.classes, [*unread, *cifar.gaps(read)])
 
 
 def _joined(parts: list[Part]) -> Part:

@@ -67,10 +67,10 @@ class Split:
         if len(self.skipped) > most:
             yield f"  and {len(self.skipped) - most:,} more; `figbench data inspect --json` has all"
 
-    def repeats_of(self, other: "Split") -> int:
-        """How many of its pictures the other has too."""
-        theirs = {*other.fingerprints.view("V16").ravel().tolist()}
-        return sum(each in theirs for each in self.fingerprints.view("V16").ravel().tolist())
+    def leak_notes(self, name: str, training: "Split") -> Iterator[str]:
+        theirs = {*training.fingerprints.view("V16").ravel().tolist()}
+        if shared := sum(each in theirs for each in self.fingerprints.view("V16").ravel().tolist()):
+            yield f"train has {counted(shared, 'picture')} of {name} too, which flatters accuracy."
 
 
 class _About(Struct, frozen=True):
@@ -78,14 +78,14 @@ class _About(Struct, frozen=True):
     skipped: dict[str, str]
 
 
-def _quietly(label: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
+def quietly(label: str, total: int) -> AbstractContextManager[Callable[[int], None]]:
     return nullcontext(lambda _: None)
 
 
 class Source(ExitStack):
     """Leaving it deletes what was unpacked. Its splits stay usable."""
 
-    def __init__(self, path: Path, progress: Progress = _quietly) -> None:
+    def __init__(self, path: Path, progress: Progress = quietly) -> None:
         super().__init__()
         self.path, self._progress = path, progress
         self._listing = list_files(path.absolute())

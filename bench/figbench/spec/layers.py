@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import asdict, force_setattr
 
 Shape = tuple[int, ...]
 """One sample's shape: (height, width, channels), or (features,) once flat."""
@@ -194,4 +194,14 @@ def _kernel_and_bias(shape: Shape, max_norm: float | None) -> tuple[Parameter, .
     glorot = math.sqrt(6 / (math.prod(window) * (inputs + outputs)))
     return Parameter("kernel", shape, spread=glorot, max_norm=max_norm), Parameter(
         "bias", (outputs,)
+    )
+
+
+def settings_text(table: Settings) -> str:
+    return ", ".join(
+        name
+        if value is True
+        else f"{name} {shape_text(value) if isinstance(value, tuple) else value}"
+        for name, value in asdict(table).items()
+        if value
     )

@@ -11,10 +11,12 @@ from figbench.spec.workload import Workload
 from figbench.storage import read_toml
 
 BUILT_IN = ("figtab1", "figtab2", "figtab3", "cifar1", "cifar2", "catsdogs1", "catsdogs2")
+"""The seven that a run measures by default."""
+NAMED = (*BUILT_IN, "figtab-tiny")
 
 
 def locate(name_or_path: str) -> Path:
-    if name_or_path in BUILT_IN:
+    if name_or_path in NAMED:
         return Path(__file__).parent / "workloads" / f"{name_or_path}.toml"
     path = Path(name_or_path)
     if path.is_file():
@@ -22,9 +24,7 @@ def locate(name_or_path: str) -> Path:
     if path.suffix or len(path.parts) > 1:
         raise BadInput(f"{path}: no such workload file")
     files = sorted(file.name for file in Path().glob(f"{glob.escape(name_or_path)}.toml"))
-    raise BadInput(
-        f"{unknown('workload', name_or_path, [*BUILT_IN, *files])} A .toml file works too."
-    )
+    raise BadInput(f"{unknown('workload', name_or_path, [*NAMED, *files])} A .toml file works too.")
 
 
 def load(name_or_path: str, batch: int | None = None) -> Workload:

@@ -49,6 +49,11 @@ class Augmentation(Settings, frozen=True):
     flip: bool = False
 
 
+class Monitor(Settings, frozen=True):
+    min_accuracy: Annotated[float, Meta(ge=0, le=1)] = 0.99
+    max_gap: Annotated[float, Meta(ge=0, le=1)] = 0.02
+
+
 @dataclass(frozen=True)
 class Node:
     """A layer in its place in a network."""
@@ -73,6 +78,7 @@ class Workload(Settings, frozen=True, kw_only=True):
     layers: Annotated[tuple[Layer, ...], Meta(min_length=1, max_length=256)]
     optimizer: Optimizer
     augmentation: Augmentation | None = None
+    monitor: Monitor = Monitor()
 
     def __post_init__(self) -> None:
         self._require_trainable_classifier()
@@ -117,6 +123,11 @@ class Workload(Settings, frozen=True, kw_only=True):
     def without_dropout(self) -> "Workload":
         layers = (Dropout(0.0) if isinstance(layer, Dropout) else layer for layer in self.layers)
         return replace(self, layers=tuple(layers))
+
+    def for_inference(self, batch: int) -> "Workload":
+        layers = tuple(layer for layer in self.layers if not isinstance(layer, Dropout))
+        data = replace(self.data, train=max(batch, self.data.train), validation=0)
+        return replace(self, layers=layers, batch=batch, data=data)
 
     def _require_trainable_classifier(self) -> None:
         output = self.nodes[-1].output_shape

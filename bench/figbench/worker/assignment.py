@@ -7,12 +7,13 @@ from typing import Any
 
 import msgspec
 
-from figbench.backend.interface import Backend, Mode, Operations, Setup
+from figbench.backend.interface import Backend, Mode, Operations, Predictor, Serving, Setup
 from figbench.data.dataset import Dataset, training_set
 from figbench.data.stored import Stored
 from figbench.errors import Unavailable
+from figbench.portable import Array
 from figbench.spec.workload import Workload
-from figbench.worker.messages import Edge, Job, Message, Stage
+from figbench.worker.messages import Edge, Job, Message, Order, Stage
 
 
 class Assignment:
@@ -22,6 +23,10 @@ class Assignment:
 
     def send(self, message: Message) -> None:
         self._connection.send_bytes(msgspec.msgpack.encode(message))
+
+    def next_order(self) -> Order:
+        order: Order = msgspec.msgpack.decode(self._connection.recv_bytes(), type=Order)
+        return order
 
     def announce(self, stage: str) -> None:
         self.send(Stage(stage))
@@ -36,6 +41,14 @@ class Assignment:
     def trainer(self, mode: Mode, workload: Workload, dataset: Dataset, steps_per_call: int) -> Any:
         setup = Setup(workload, dataset, self.job.platform, self.job.precision, steps_per_call)
         return self._imported(self._backend.trainers[mode])(setup)
+
+    def predictor(self, mode: Mode, workload: Workload, offset: Array, batch: int) -> Predictor:
+        if not (target := self._backend.predictor):
+            raise Unavailable("This backend has no predictor.")
+        job = self.job
+        serving = Serving(workload.for_inference(batch), offset, job.platform, job.precision, mode)
+        predictor: Predictor = self._imported(target)(serving)
+        return predictor
 
     def operations(self) -> Operations:
         make = self._imported(self._backend.operations)

@@ -38,7 +38,7 @@ def measure(assignment: Assignment, task: Measure) -> Measured | Failed:
     timing.warm_up(trainer, plan, timing.WARMUP_SECONDS)
     # That took as many steps as fit. Start again, so that every process times the same ones.
     trainer.load(plan.initial_state())
-    _forget_setup()
+    forget_setup()
     settling_steps = timing.warm_up(trainer, plan, seconds=0)
     warmup_seconds = perf_counter() - started
 
@@ -71,13 +71,14 @@ def measure(assignment: Assignment, task: Measure) -> Measured | Failed:
         evidence.append(gather(trainer, plan, with_sequence=False))
     precision = measure_precision(assignment.operations())
     return Measured(
-        compile_seconds,
-        warmup_seconds,
+        compile_seconds=compile_seconds,
+        warmup_seconds=warmup_seconds,
         step_seconds=[lap.seconds / lap.steps for lap in laps],
         losses=[lap.loss for lap in laps],
         allocator_peak_bytes=allocator_peak_bytes,
         choices=choices,
         evidence=evidence,
+        logits=None,
         check_seconds=perf_counter() - started,
         precision=precision,
     )
@@ -87,7 +88,7 @@ def _quietly(epoch: int) -> None:
     pass
 
 
-def _forget_setup() -> None:
+def forget_setup() -> None:
     """Keep what set-up left behind out of the memory figure and the garbage collector's work."""
     gc.collect()
     gc.freeze()

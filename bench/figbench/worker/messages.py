@@ -1,9 +1,15 @@
 """What the parent and a worker say to each other."""
 
+from typing import Self, cast
+
+import numpy as np
 from msgspec import Struct
 
 from figbench.backend.interface import Mode, Platform, Precision
 from figbench.check.evidence import Evidence
+from figbench.check.logits import Logits
+from figbench.plan.state import State
+from figbench.portable import Array
 from figbench.report.conditions import MeasuredPrecision
 from figbench.report.format import Failure
 from figbench.spec.workload import Workload
@@ -31,6 +37,7 @@ class Measure(Message, frozen=True):
     seed: int
     window: Window
     check_sequence: bool
+    inference: bool = False
 
 
 class Trace(Message, frozen=True):
@@ -44,7 +51,73 @@ class Probe(Message, frozen=True):
     """Measure the device's ceilings."""
 
 
-Task = Measure | Trace | Probe
+class Tensor(Struct, frozen=True):
+    dtype: str
+    shape: tuple[int, ...]
+    content: bytearray
+
+    @classmethod
+    def of(cls, array: Array) -> Self:
+        # A view is sent as bytes are, with no copy.
+        return cls(array.dtype.str, array.shape, cast(bytearray, np.ascontiguousarray(array).data))
+
+    @property
+    def array(self) -> Array:
+        return np.frombuffer(self.content, self.dtype).reshape(self.shape)
+
+
+class Snapshot(Message, frozen=True):
+    """A `State`. As an order, to be taken on; and the answer to a `Read`."""
+
+    params: list[Tensor]
+    slots: list[list[Tensor]]
+    steps_taken: int
+
+    @classmethod
+    def of(cls, state: State) -> Self:
+        params, *slots = ([*map(Tensor.of, arrays)] for arrays in (state.params, *state.slots))
+        return cls(params, slots, state.steps_taken)
+
+    @property
+    def state(self) -> State:
+        params, *slots = ([each.array for each in kind] for kind in (self.params, *self.slots))
+        return State(params, slots, self.steps_taken)
+
+
+class Train(Message, frozen=True):
+    """Compile and check, answer `Checked`, and then take orders: `Snapshot`, `Epoch` and `Read`."""
+
+    workload: Workload
+    mode: Mode
+    seed: int
+    check_seed: int
+    scored: list[Tensor]
+    """Sets of pictures whose logits follow each epoch."""
+
+
+class Epoch(Message, frozen=True):
+    number: int
+
+
+class Read(Message, frozen=True):
+    with_slots: bool
+
+
+class Serve(Message, frozen=True):
+    """Answer `Done`, and then take `Predict` orders."""
+
+    workload: Workload
+    params: list[Tensor]
+    offset: Tensor
+    most_pictures: int
+
+
+class Predict(Message, frozen=True):
+    pictures: Tensor
+
+
+Task = Measure | Trace | Probe | Train | Serve
+Order = Snapshot | Epoch | Read | Predict
 
 
 class Job(Struct, frozen=True):
@@ -71,19 +144,35 @@ class Edge(Message, frozen=True):
     opening: bool
 
 
-class Measured(Message, frozen=True):
+class Checked(Message, frozen=True):
+    choices: tuple[str, ...]
+    evidence: list[Evidence]
+    logits: Logits | None
+    check_seconds: float
+    precision: MeasuredPrecision
     compile_seconds: float
+
+
+class Measured(Checked, frozen=True):
     warmup_seconds: float
     step_seconds: list[float]
     losses: list[float]
     allocator_peak_bytes: int | None
-    choices: tuple[str, ...]
-    evidence: list[Evidence]
-    check_seconds: float
-    precision: MeasuredPrecision
+    slow_step_seconds: float | None = None
 
 
-class Traced(Message, frozen=True):
+class Trained(Message, frozen=True):
+    seconds: float
+    loss: float
+    logits: list[Tensor]
+    allocator_peak_bytes: int | None
+
+
+class Predicted(Message, frozen=True):
+    logits: Tensor
+
+
+class Done(Message, frozen=True):
     pass
 
 
@@ -98,4 +187,4 @@ class Failed(Message, frozen=True):
     reason: str
 
 
-Outcome = Measured | Traced | Probed | Failed
+Outcome = Checked | Measured | Trained | Snapshot | Predicted | Probed | Done | Failed

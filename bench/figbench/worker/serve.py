@@ -7,8 +7,10 @@ from multiprocessing.connection import Connection
 from figbench.errors import Unavailable
 from figbench.worker.assignment import Assignment
 from figbench.worker.ceilings import measure_ceilings
+from figbench.worker.inference import measure_inference, serve_predictions
 from figbench.worker.measuring import measure
-from figbench.worker.messages import Failed, Measure, Outcome, Probe, Trace
+from figbench.worker.messages import Failed, Measure, Outcome, Probe, Serve, Trace, Train
+from figbench.worker.training import train
 
 _OUT_OF_MEMORY = re.compile(
     r"MemoryError|out of memory|RESOURCE_?EXHAUSTED|can't allocate memory|bad_alloc|_ALLOC_FAILED",
@@ -32,7 +34,11 @@ def serve(descriptor: int) -> None:
 def _work(assignment: Assignment) -> Outcome:
     match task := assignment.job.task:
         case Measure():
-            return measure(assignment, task)
+            return (measure_inference if task.inference else measure)(assignment, task)
+        case Train():
+            return train(assignment, task)
+        case Serve():
+            return serve_predictions(assignment, task)
         case Probe():
             assignment.announce("measuring the ceilings")
             return measure_ceilings(assignment.operations(), assignment.job.platform)

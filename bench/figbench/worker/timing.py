@@ -29,10 +29,15 @@ class Lap(NamedTuple):
 
 
 def choose_window(
-    workload: Workload, platform: Platform, epochs: int | None, steps: int | None
+    workload: Workload,
+    platform: Platform,
+    epochs: int | None,
+    steps: int | None,
+    inference: bool = False,
 ) -> Window:
     if steps is None and epochs is None and platform == "cpu":
-        steps = max(3, math.ceil(1 / nominal_step_seconds(workload)))
+        # A forward pass is about a third of a step.
+        steps = max(3, math.ceil((3 if inference else 1) / nominal_step_seconds(workload)))
     steps = min(steps or workload.steps_per_epoch, workload.steps_per_epoch)
     if epochs is not None:
         return Window(steps, epochs)

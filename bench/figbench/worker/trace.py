@@ -6,12 +6,12 @@ import numpy as np
 from figbench.backend.interface import TunedTrainer
 from figbench.plan.plan import Plan
 from figbench.worker.assignment import Assignment
-from figbench.worker.messages import Trace, Traced
+from figbench.worker.messages import Done, Trace
 
 FORMAT = 1
 
 
-def trace(assignment: Assignment, task: Trace) -> Traced:
+def trace(assignment: Assignment, task: Trace) -> Done:
     assignment.announce("compiling")
     dataset, steps = assignment.training_set(task.workload), task.steps
     plan = Plan(task.workload, dataset.labels, task.seed)
@@ -39,4 +39,4 @@ def trace(assignment: Assignment, task: Trace) -> Traced:
                 schedule.select(slice(position, position + 1)), lambda: None
             )
             assignment.announce(f"{k + 1} of {steps} steps")
-    return Traced()
+    return Done()

@@ -39,7 +39,8 @@ def _benchmark(cell: Cell, name: str) -> dict[str, Any]:
     fields = ("workload", "batch", "backend", "mode", "precision")
     return {
         # The tool divides by a group's best, so a group holds only the same work.
-        "group": f"{printable(work.workload)} batch {work.batch} {work.precision} {work.spec[:8]}",
+        "group": f"{printable(work.workload)} batch {work.batch} {work.precision} {work.spec[:8]}"
+        + f" {work.method.purpose}".rstrip(),
         "name": name,
         "fullname": f"figbench::{name}",
         "params": {field: getattr(work, field) for field in fields},

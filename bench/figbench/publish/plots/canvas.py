@@ -3,7 +3,9 @@
 import io
 import math
 import textwrap
+import warnings
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import matplotlib.style
 from matplotlib.axes import Axes
@@ -12,6 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from figbench.errors import BadInput
 from figbench.report.words import printable
+from figbench.storage import atomically
 
 MOST_PANELS = 60
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
@@ -38,7 +41,8 @@ class TooCrowded(BadInput):
 def rendered(draw: Callable[[], Figure], file_format: str) -> bytes:
     """With no date and none of the user's matplotlibrc, so the same reports give the same file."""
     dates = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-    with matplotlib.style.context(["default", _STYLE]):
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the box in its place says as much
         output = io.BytesIO()
         draw().savefig(
             output,
@@ -48,6 +52,32 @@ def rendered(draw: Callable[[], Figure], file_format: str) -> bytes:
             metadata=dates.get(file_format),
         )
     return output.getvalue()
+
+
+class Chart:
+    """It shows itself in a notebook."""
+
+    def __init__(self, draw: Callable[[], Figure]) -> None:
+        self._draw = draw
+
+    def save(self, path: str | Path) -> None:
+        """As PNG, SVG or PDF, by the suffix."""
+        content = rendered(self._draw, picture_format(Path(path)))
+        with atomically(Path(path)) as draft:
+            draft.write_bytes(content)
+
+    def figure(self) -> Figure:
+        with matplotlib.style.context(["default", _STYLE]):
+            return self._draw()
+
+    def _repr_png_(self) -> bytes:
+        return rendered(self._draw, "png")
+
+
+def picture_format(out: Path) -> str:
+    if (file_format := out.suffix.lower()[1:]) not in ("svg", "pdf", "png"):
+        raise BadInput(f"{out}: expected an .svg, .pdf or .png file")
+    return file_format
 
 
 def panels(count: int, across: int, width: float, height: float) -> tuple[Figure, list[Axes]]:

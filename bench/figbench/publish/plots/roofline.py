@@ -29,7 +29,7 @@ def draw(cells: Sequence[Cell], reports: Sequence[Report]) -> Figure:
     """The cells were gathered from these reports."""
     groups = defaultdict(list)
     for cell in cells:
-        if cell.repeats:
+        if cell.repeats and cell.result.task == "training":
             groups[cell.device, cell.work.precision].append(cell)
     roofs = {key: roof for key, group in groups.items() if (roof := _roof(group, reports))}
     if not roofs:

@@ -26,7 +26,13 @@ def draw(cells: Sequence[Cell], metric: Metric) -> Figure:
     groups: dict[tuple[str, ...], list[Cell]] = defaultdict(list)
     for cell in cells:
         work = cell.work
-        groups[work.workload, work.precision, metric.kind(cell), work.spec, work.data].append(cell)
+        groups[
+            work.workload,
+            work.precision,
+            " ".join(filter(None, (metric.kind(cell), work.method.purpose))),
+            work.spec,
+            work.data,
+        ].append(cell)
     swept = {key: each for key, each in groups.items() if len({c.work.batch for c in each}) > 1}
     if not swept:
         raise BadInput("no workload has two batch sizes; run with more than one --size or --batch")

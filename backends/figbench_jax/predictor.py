@@ -1,0 +1,42 @@
+"""The forward pass as one jitted function."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from figbench.backend import pooling
+from figbench.backend.interface import Predictor, Serving
+from figbench.backend.rewrite import rewritten
+from figbench.portable import Array
+from figbench_jax import device
+from figbench_jax.layers import Network, Params, TunedNetwork
+from figbench_jax.step import warp_and_scale
+
+
+class JaxPredictor(Predictor):
+    def __init__(self, serving: Serving) -> None:
+        device.prepare(serving.platform, serving.precision)
+        dtype = device.compute_type(serving.precision)
+        self._network = Network(serving.workload.nodes, dtype)
+        self.choices = ("jitted-forward", *device.choices(serving))
+        if serving.mode == "tuned":
+            nodes, rewrites = rewritten(serving.workload)
+            self._network = TunedNetwork(nodes, dtype, serving.platform == "cpu")
+            self.choices = (*rewrites, *pooling.choices(nodes), *self.choices)
+        self._offset, self._params = jnp.asarray(serving.offset), Params()
+        self._jitted = jax.jit(self._forward)
+
+    def load(self, params: list[Array]) -> None:
+        self._params = self._network.tree([*map(jnp.array, params)])
+
+    def predict(self, pictures: Array) -> Array:
+        return np.asarray(self._jitted(self._params, self._offset, pictures))
+
+    def allocator_peak_bytes(self) -> int | None:
+        return device.allocator_peak_bytes()
+
+    def _forward(self, params: Params, offset: jax.Array, pictures: jax.Array) -> Any:
+        logits: Any = self._network.apply({"params": params}, warp_and_scale(offset, pictures))
+        return logits.astype(jnp.float32)

@@ -1,0 +1,50 @@
+"""The forward pass: eager in stock mode, and otherwise compiled as the training step is."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from figbench.backend.interface import Predictor, Serving
+from figbench.backend.rewrite import rewritten
+from figbench.portable import Array
+from figbench_torch import device, layers, native
+from figbench_torch.network import warp_and_scale
+
+
+class TorchPredictor(Predictor):
+    def __init__(self, serving: Serving) -> None:
+        self._serving, workload, tuned = serving, serving.workload, serving.mode == "tuned"
+        prepare = device.prepare_tuned if tuned else device.prepare
+        self._device = prepare(serving.platform, serving.precision)
+        nodes, rewrites = rewritten(workload)
+        with self._device:
+            self._offset = torch.as_tensor(serving.offset)
+            self._pictures = torch.zeros(workload.batch, *workload.input.shape, dtype=torch.uint8)
+            self._logits = torch.zeros(workload.batch, *nodes[-1].output_shape)
+            self._model = (
+                nn.Sequential(*map(layers.lower, nodes)) if tuned else native.sequential(workload)
+            ).requires_grad_(False)
+        self._view = layers.keras_view if tuned else native.keras_view
+        self._run: Callable[[], None] = self._forward
+        self.choices = (*rewrites, "compiled-elementwise") if tuned else ("eager",)
+        if tuned and serving.platform == "cuda":
+            self._run = device.capture(layers.fused(self._forward), rewind=lambda: None)
+            self.choices = (*rewrites, "compiled-forward", "cuda-graph")
+
+    def load(self, params: list[Array]) -> None:
+        native.assign(map(self._view, self._model.parameters()), params)
+
+    def predict(self, pictures: Array) -> Array:
+        self._pictures.copy_(torch.from_numpy(pictures))
+        self._run()
+        return self._logits.to("cpu", copy=True).numpy()
+
+    def allocator_peak_bytes(self) -> int | None:
+        return device.allocator_peak_bytes(self._device)
+
+    def _forward(self) -> None:
+        serving, x = self._serving, warp_and_scale(self._offset, self._pictures)
+        with device.autocast(serving.platform, serving.precision):
+            logits: Tensor = self._model(x if serving.mode == "tuned" else x.permute(0, 3, 1, 2))
+        self._logits.copy_(logits)

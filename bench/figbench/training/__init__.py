@@ -1,0 +1,1 @@
+"""Training to an accuracy, and using the model that comes of it."""

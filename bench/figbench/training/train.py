@@ -1,0 +1,142 @@
+"""A whole `train`: its seeds one after another, and the report of their time to a goal."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from figbench import __version__
+from figbench.errors import BadInput, Unavailable
+from figbench.machine.host import describe_host
+from figbench.machine.lock import holding
+from figbench.measure.cell import Cell
+from figbench.measure.launcher import Launcher
+from figbench.measure.limits import require_room_on_host, why_too_large
+from figbench.measure.subject import Subject
+from figbench.report.file import encode
+from figbench.report.format import Goal, Report, Result, Size
+from figbench.sources.source import Progress
+from figbench.spec.load import load
+from figbench.storage import atomically, exclusively, why_unwritable, writable_cache
+from figbench.training import folder
+from figbench.training.attempt import Attempt, Course, Observer
+from figbench.training.history import History
+from figbench.training.request import Request, launcher_for
+from figbench.training.sets import choose_sets
+from figbench.worker.messages import Window
+from figbench.worker.timing import METHOD
+
+
+@dataclass(frozen=True)
+class Trained:
+    histories: dict[Path, History]
+    """By each seed's folder."""
+    report: Report | None
+
+
+def train(request: Request, observer: Observer, progress: Progress) -> Trained:
+    how = (request.device, request.mode, request.precision, request.timeout)
+    launcher = launcher_for(request.backend, request.python, *how)
+    earlier = folder.written_in(request.out)
+    if earlier and not (request.resume or request.force):
+        raise BadInput(f"{earlier[0]} exists. Pass --resume to go on, or --force to start again.")
+    with writable_cache(observer.say):
+        course = _course(request, launcher, observer, progress)
+        if reason := why_unwritable(request.out):
+            raise BadInput(f"cannot write to {request.out}: {reason}")
+        with exclusively(request.out, "another training"):
+            attempts = _attempts(request, course)
+            for path in [] if request.resume else earlier:
+                path.unlink()
+            with holding(launcher.device, observer.say):
+                return _run(request, course, attempts, observer)
+
+
+def _course(request: Request, launcher: Launcher, observer: Observer, progress: Progress) -> Course:
+    own, workload = load(request.workload), load(request.workload, request.batch)
+    rules = {"min_accuracy": request.min_accuracy, "max_gap": request.max_gap}
+    monitor = replace(workload.monitor, **{k: v for k, v in rules.items() if v is not None})
+    sets = choose_sets(
+        replace(workload, monitor=monitor),
+        request.data,
+        request.validation_data,
+        launcher.device if launcher.mode == "tuned" else None,
+        progress,
+        observer.say,
+    )
+    workload, validation, goal = sets.workload, sets.validation, None
+    require_room_on_host(workload, describe_host())
+    if reason := why_too_large(workload, launcher.mode, launcher.device):
+        raise Unavailable(f"{workload.name}: {reason}")
+    if request.target_accuracy:
+        goal = Goal(request.target_accuracy, validation.digest, len(validation.labels))
+    sizes: dict[int | None, Size] = {own.large_batch: "large", own.batch: "standard"}
+    epochs = request.epochs or workload.epochs
+    window, size = Window(workload.steps_per_epoch, epochs), sizes.get(workload.batch)
+    subject = Subject(workload, size, request.seed, window, brought=sets.brought, goal=goal)
+    return Course(subject, launcher, sets, epochs, request.out)
+
+
+def _attempts(request: Request, course: Course) -> list[Attempt]:
+    several = request.seeds > 1
+    if request.resume and (earlier := folder.written_in(request.out)):
+        in_seeds = any(path.match("seed-*/*.safetensors") for path in earlier)
+        if in_seeds != several and any(path.suffix == ".safetensors" for path in earlier):
+            raise BadInput(
+                f"--resume: {request.out} is of {'several seeds' if in_seeds else 'one seed'}"
+            )
+    attempts = [
+        Attempt(course, seed, request.out / f"seed-{seed}" if several else request.out)
+        for seed in range(request.seed, request.seed + request.seeds)
+    ]
+    for attempt in attempts if request.resume else ():
+        attempt.resume()
+    return attempts
+
+
+def _run(request: Request, course: Course, attempts: list[Attempt], observer: Observer) -> Trained:
+    started, histories, report = datetime.now(UTC).isoformat(timespec="seconds"), {}, None
+    subject, launcher, validation = course.subject, course.launcher, course.sets.validation
+    observer.say(
+        f"Training {subject.workload.name} with {launcher.installation.name} on "
+        f"{launcher.device.name} at {launcher.precision}: {subject.origin}, and "
+        f"{len(validation.labels):,} {validation.name} to judge it"
+    )
+    for attempt in attempts:
+        attempt.run(observer)
+        histories[attempt.folder] = attempt.history
+        if results := [each.result for each in attempts if each.result]:
+            report = Report(
+                schema=1,
+                figbench=__version__,
+                method=METHOD,
+                started=started,
+                resumed=[],
+                command=request.command(launcher, subject.workload.batch, course.epochs),
+                complete=len(results) == len(attempts),
+                until=None,
+                host=describe_host(),
+                device=launcher.device,
+                ceilings=[],
+                results=[_pooled(course, results)],
+                workloads=[subject.workload],
+            )
+            with atomically(request.out / folder.REPORT) as draft:
+                draft.write_bytes(encode(report))
+        if attempt.history.ended == "stop":
+            break
+    return Trained(histories, report)
+
+
+def _pooled(course: Course, results: list[Result]) -> Result:
+    checks = [result.check for result in results if result.check]
+    check = replace(
+        checks[0],
+        seconds=sum(each.seconds for each in checks),
+        findings=[found for each in checks for found in each.findings],
+    )
+    repeats = [repeat for result in results for repeat in result.repeats]
+    cell = Cell(course.subject, course.launcher)
+    cell.restore(replace(results[0], repeats=repeats, check=check))
+    return cell.result()
