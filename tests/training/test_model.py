@@ -131,7 +131,7 @@ def test_the_drawings(cli, saved):
     assert "global_average_pool" in drawn("model", "run")
     picture = f"{folders(PICTURES[:1], [0])}/0/0.png"
     assert re.findall(r"layer \d[^<]*", drawn("features", "run", picture)) == [
-        "layer 2 (srelu), 10x6x5",
+        "layer 1 (conv), 10x6x5",
         "layer 5 (relu), 10x6x8",
     ]
     cli("draw", "features", "run", picture, "--layer", "9", status=2)
@@ -150,3 +150,17 @@ def test_figtab_tiny_is_tiny_and_no_default(cli):
 def test_importing_figbench_imports_nothing_heavy():
     code = "import sys, figbench; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_manuals_example_runs(cli):
+    """On a workload of figtab-tiny's layers, with fewer pictures."""
+    pytest.importorskip("flax")
+    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text("utf-8")
+    code = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
+    few = cli("show", "figtab-tiny", "--toml").replace("50_000", "64").replace("5_000", "1000")
+    Path("few.toml").write_text(few)
+    code = code.replace('"figtab-tiny"', '"few.toml"') + "assert logits.shape == (8, 10)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "epoch 1/1: loss" in done.stdout
+    assert Path("confusion.png").exists()

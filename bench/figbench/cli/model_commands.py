@@ -142,8 +142,8 @@ def evaluate(
         device=device,
         precision=precision and precision.value,
     )
-    show_evaluation(found, as_json)
     draw_evaluation(found, confusion, mistakes)
+    show_evaluation(found, as_json)
 
 
 @commands.command(epilog="Example: figbench predict pets cat.jpg holiday/")

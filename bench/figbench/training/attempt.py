@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from figbench.data.dataset import training_set
 from figbench.errors import BadInput
+from figbench.machine.host import usable_cores
 from figbench.machine.watch import Watch
 from figbench.measure.cell import DIVERGED, Cell
 from figbench.measure.launcher import Launcher, Listener
@@ -237,4 +238,7 @@ class Attempt:
             "data_digest": subject.digests.data,
             "validation_digest": validation.digest,
         }
+        if self._goal:  # whose time would otherwise mix two speeds
+            settings |= launcher.installation.libraries
+            settings["cores"] = len(usable_cores())
         return {name: str(value) for name, value in settings.items()}

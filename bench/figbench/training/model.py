@@ -24,7 +24,7 @@ from figbench.sources.frame import frame_of
 from figbench.sources.listing import some
 from figbench.sources.source import Progress, Source, quietly
 from figbench.sources.unlabelled import Pictures, read_unlabelled
-from figbench.spec.layers import Conv, ReLU, SReLU, shape_text
+from figbench.spec.layers import Conv, ReLU, shape_text
 from figbench.spec.workload import Workload
 from figbench.storage import writable_cache
 from figbench.training.checkpoint import Checkpoint
@@ -127,7 +127,7 @@ class Model:
         return native(self.workload, self.params, backend)
 
     def feature_maps(self, picture: Pictures, layers: Iterable[int] = ()) -> Chart:
-        """Of every convolution, after its activation; or of the layers with these numbers."""
+        """Of every convolution, after any ReLU; or of the layers with these numbers."""
         files, arrays = read_unlabelled(picture, frame_of(self.workload), self._listener.say)
         if len(arrays) > 1:
             raise BadInput(f"feature maps are of one picture, not {len(arrays):,}")
@@ -150,7 +150,7 @@ class Model:
         layers = self.workload.layers
         for number, (layer, after) in enumerate(pairwise(layers), start=1):
             if isinstance(layer, Conv):
-                yield number + isinstance(after, ReLU | SReLU)
+                yield number + isinstance(after, ReLU)
 
     def _labelled(self, path: Path | None, split: str | None) -> tuple[Labelled, list[str]]:
         if path is None:
