@@ -34,11 +34,13 @@ class Training:
     folder: Path
     history: history.History
     report: Report | None = None
+    python: Sequence[str] = ()
+    timeout: float = DEFAULT_TIMEOUT
 
     @cached_property
     def model(self) -> Model:
         """As it was after its best epoch."""
-        return load_model(self.folder)
+        return load_model(self.folder, python=self.python, timeout=self.timeout)
 
     def curves(self) -> Chart:
         return curves_of(self.history)
@@ -87,20 +89,22 @@ def train(
         seed=seed,
         resume=resume,
         force=force,
-        python=[python] if isinstance(python, str) else python,
+        python=_several(python),
         timeout=timeout,
     )
     done = training.train(request, Lines((lambda _: None) if quiet else print), quietly)
-    return Training(request.out, done.histories[request.out], done.report)
+    return Training(request.out, done.histories[request.out], done.report, request.python, timeout)
 
 
 def load_training(folder: Where) -> Training:
     return Training(Path(folder), history.read(Path(folder)))
 
 
-def load_model(path: Where) -> Model:
+def load_model(
+    path: Where, *, python: Sequence[str] = (), timeout: float = DEFAULT_TIMEOUT
+) -> Model:
     """A checkpoint, or the best one in a training's folder."""
-    return Model(checkpoint.read(Path(path)), Lines(print))
+    return Model(checkpoint.read(Path(path)), Lines(print), quietly, _several(python), timeout)
 
 
 def load_workload(workload: Where) -> Workload:
@@ -134,3 +138,7 @@ def diagram(workload: Where) -> Chart:
     is_model = path.suffix == ".safetensors" or (path / checkpoint.BEST).exists()
     spec = checkpoint.read(path).about.workload if is_model else load_workload(workload)
     return Chart(partial(diagram_plot.draw, spec))
+
+
+def _several(words: Sequence[str]) -> Sequence[str]:
+    return [words] if isinstance(words, str) else words

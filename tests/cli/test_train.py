@@ -1,6 +1,8 @@
 """`train` and `run --task inference`, through real workers."""
 
+import csv
 import json
+import shutil
 import signal
 import time
 
@@ -56,13 +58,20 @@ def test_training_learns_and_leaves_its_history_logs_and_checkpoints(figbench, s
     assert logged == [(epoch["epoch"], pytest.approx(epoch["val_loss"])) for epoch in epochs]
 
     found = json.loads(figbench("evaluate", "run", "--data", "shades", "--json")[0])
-    assert (found["count"], found["accuracy"]) == (60, 1)
-    assert "trained on these pictures" in found["notes"][0]
+    assert (found["count"], found["data"]) == (6, "held-out pictures from shades")
+    assert found["loss"] == pytest.approx(min(epoch["val_loss"] for epoch in epochs))
+    seen = figbench("evaluate", "run", "--data", "shades", "--split", "train")[0]
+    assert "100.00% of 54 pictures from shades that it was trained on" in seen
     table = figbench("predict", "run", "shades/red/0.png", "shades/blue")[0].splitlines()[2:]
     assert [line.split()[1] for line in table] == ["red"] + ["blue"] * 20
 
     assert "--resume" in train(figbench, *options, status=2)[1]
     (figbench.folder / "run" / "notes.txt").touch()
+    train(figbench, "--force", name="raises", status=3)
+    assert history(figbench)["epochs"] == epochs
+    assert "has had 4 epochs" in train(figbench, *options, "--epochs", "2", "--resume", status=2)[1]
+    (figbench.folder / "run" / "last.safetensors").unlink()
+    assert "is missing" in train(figbench, *options, "--resume", status=2)[1]
     train(figbench, "--epochs", "1", "--force")
     assert not [*(figbench.folder / "run").glob("epoch-*")]
     assert (figbench.folder / "run" / "notes.txt").exists()
@@ -131,6 +140,9 @@ def test_a_faulty_backend_leaves_no_history(figbench, name, status, cause):
 def test_the_time_to_an_accuracy_is_reported_tabled_and_compared(figbench, shades):
     options = ("--data", "shades", "--target-accuracy", "100%", "--epochs", "9")
     assert "To 100%, over 2 seeds" in train(figbench, *options, "--seeds", "2", "--seed", "5")[0]
+    shutil.copy("run/report.json", "two.json")
+    err = train(figbench, *options, "--seeds", "2", "--seed", "6", "--resume", status=2)[1]
+    assert "leave out the training in run/seed-5" in err
     train(figbench, *options, "--seeds", "3", "--seed", "5", "--resume")
     (result,) = figbench.report("run/report.json")["results"]
     times = []
@@ -145,7 +157,12 @@ def test_the_time_to_an_accuracy_is_reported_tabled_and_compared(figbench, shade
     assert len({repeat["losses"][0] for repeat in result["repeats"]}) == 3
 
     figbench("validate", "run")
-    assert "to 100% accuracy" in figbench("table", "run", "--metric", "time-to-accuracy")[0]
+    (row,) = csv.DictReader(figbench("table", "run", "two.json", "--format", "csv")[0].splitlines())
+    assert (row["metric"], row["purpose"], row["n"]) == (
+        "seconds of training",
+        "to 100% accuracy",
+        "3",
+    )
     process = figbench.start("compare", "run", "run")
     assert "NEW against BASE in seconds of training" in process.communicate()[0]
     figbench("site", "run", "--out", "site")
@@ -197,6 +214,7 @@ def test_inference_is_checked_timed_and_kept_apart_from_training(figbench):
     )
     assert (good["task"], good["status"], good["roofline"]) == ("inference", "ok", None)
     assert good["repeats"][0]["slow_step_seconds"] > good["step_seconds"]["median"]
+    assert good["images_per_second"]["median"] == pytest.approx(6 / good["step_seconds"]["median"])
     assert (wrong["status"], wrong["step_seconds"]) == ("wrong_result", None)
     assert "Inference on the CPU" in figbench.out
     assert "latency ms" in figbench.out

@@ -32,6 +32,10 @@ def checked_logits(target, workload, batch):
 
 def native_logits(backend, workload, params, x):
     """As `docs/python.md` says to call each."""
+    if backend.startswith("keras"):
+        import keras
+
+        keras.config.set_dtype_policy("float32")  # the model follows it, and other tests set it
     model = resolve_name(registry.find(backend).native)(workload, params)
     if backend == "torch":
         import torch

@@ -41,7 +41,7 @@ def plot(
     elif kind == "scaling":
         draw = partial(scaling.draw, read_cells(paths, only), METRICS[metric or "throughput"])
     else:
-        grids = laid_out(read_cells(paths, only), metric or "time", baseline, quoted)
+        grids = laid_out(read_cells(paths, only), metric, baseline, quoted)
         draw = partial(bars.draw, grids)
     destination.write(rendered(draw, file_format))
 

@@ -105,9 +105,8 @@ def _remarks(result: Result, report: Report) -> Iterator[str]:
     if not result.roofline and roofline.best(report.ceilings, result.precision)["arithmetic"]:
         yield "no roofline, since it beat the probe's ceilings; something may have slowed the probe"
     lacking = 1 - result.data.count / (result.steps_per_epoch * result.batch)
-    padded = result.mode == "tuned" or result.task == "inference"
-    counted_whole = padded or result.timed_steps < result.steps_per_epoch
-    if lacking > SHORT_SHARE and counted_whole:
+    counted_whole = result.mode == "tuned" or result.timed_steps < result.steps_per_epoch
+    if lacking > SHORT_SHARE and counted_whole and result.task == "training":
         yield (
             f"the last batch lacks {lacking:.0%} of an epoch's rows but counts as a whole step, "
             f"which lowers images/s; choose a batch that divides {result.data.count:,}"

@@ -119,8 +119,13 @@ def compare(
 def table(
     paths: Paths,
     metric: Annotated[
-        Metric, typer.Option(metavar="NAME", case_sensitive=False, help=METRICS)
-    ] = Metric.time,
+        Metric | None,
+        typer.Option(
+            metavar="NAME",
+            case_sensitive=False,
+            help=f"{METRICS} Default: time, or for reports of `train`, time-to-accuracy.",
+        ),
+    ] = None,
     baseline: Baseline = None,
     summary: Annotated[
         bool, typer.Option("--summary", help="Only the geometric means, with stock beside tuned.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from figbench.cli.destination import Destination
 from figbench.cli.reading import read_cells
 from figbench.compare.cells import Cell
-from figbench.compare.metrics import METRICS
+from figbench.compare.metrics import METRICS, TIME, TO_ACCURACY
 from figbench.errors import BadInput
 from figbench.publish import records, tables
 from figbench.publish.baseline import Baseline
@@ -17,7 +17,7 @@ from figbench.publish.quoted import add_quoted
 def table(
     paths: Sequence[Path],
     only: Sequence[str],
-    metric: str,
+    metric: str | None,
     baseline: Sequence[str],
     summary: bool,
     quoted: bool,
@@ -34,8 +34,10 @@ def table(
     )
 
 
-def laid_out(cells: list[Cell], name: str, baseline: Sequence[str], quoted: bool) -> list[Grid]:
-    metric = METRICS[name]
+def laid_out(
+    cells: list[Cell], name: str | None, baseline: Sequence[str], quoted: bool
+) -> list[Grid]:
+    metric = METRICS[name] if name else TO_ACCURACY if all(c.result.goal for c in cells) else TIME
     found = grids(cells, metric, Baseline(baseline, cells, metric) if baseline else None)
     if quoted:
         add_quoted(found)

@@ -69,6 +69,8 @@ def train_and_show(request: Request) -> Exit:
     if done.report:
         print(*_to_goal(done.report.results[0]), f"Report: {request.out / REPORT}", sep="\n")
     missed = request.target_accuracy and any(h.ended != "target" for h in done.histories.values())
+    if missed and not done.report:
+        print("It did not reach the target, so there is no report.")
     return Exit.INCONCLUSIVE if missed else Exit.FINE
 
 
@@ -85,7 +87,8 @@ def _to_goal(result: Result) -> Iterator[str]:
     if result.joules_to_goal:
         yield f"  and {_text(result.joules_to_goal, 'J')}, with scoring and saving"
     for flag in result.flags:
-        yield f"{flag.name}: {flag.evidence}"
+        if flag.name not in ("noisy", "drifting"):  # which are of the steps
+            yield f"{flag.name}: {flag.evidence}"
 
 
 def _text(interval: Interval, unit: str) -> str:

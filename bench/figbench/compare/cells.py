@@ -243,6 +243,9 @@ def _distinct_repeats(sources: list[Source]) -> list[tuple[str, Repeat]]:
     for report, result, _ in sources:
         seen: dict[object, int] = defaultdict(int)
         for repeat in result.repeats if result.status == "ok" else ():
+            if repeat.attempt:  # a seed needs as many epochs each time, so only its newest counts
+                repeats[repeat.attempt.seed] = report.started, repeat
+                continue
             seen[mark := (report.started, *repeat.step_seconds)] += 1
             repeats[mark, seen[mark]] = report.started, repeat
     return list(repeats.values())

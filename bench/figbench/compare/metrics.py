@@ -49,6 +49,11 @@ def _epoch_seconds(cell: Cell) -> list[float]:
     return [step * cell.result.steps_per_epoch for step in cell.step_seconds]
 
 
+def _image_seconds(cell: Cell) -> list[float]:
+    images = summary.images_an_epoch(cell.result.task, cell.result.data.count, cell.work.batch)
+    return [epoch / images for epoch in _epoch_seconds(cell)]
+
+
 def _mebibytes(cell: Cell) -> list[float | None]:
     field = memory_field(cell)
     return [(size := getattr(repeat.memory, field)) and size / 2**20 for repeat in cell.repeats]
@@ -74,7 +79,7 @@ STEP = Metric(
 THROUGHPUT = Metric(
     "throughput",
     "images a second",
-    lambda cell: [epoch / cell.result.data.count for epoch in _epoch_seconds(cell)],
+    _image_seconds,
     is_rate=True,
 )
 MEMORY = Metric(

@@ -86,6 +86,8 @@ def judge(pair: Pair, floors: Floors, metric: Metric = STEP) -> Outcome:
         return Outcome(pair, *obstacle)
     (base,), (new,) = pair.base, pair.new
     time, memory = _change(metric, base, new), _change(MEMORY, base, new)
+    if new.result.goal:  # its process also scores, in batches of its own
+        memory = None
     if time is None:
         short = " and ".join(s for s, c in (("BASE", base), ("NEW", new)) if not metric.values(c))
         return Outcome(pair, "failed", f"not every seed of {short} reached the accuracy")

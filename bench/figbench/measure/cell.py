@@ -162,7 +162,9 @@ class Cell:
             earlier_failures=list(self._earlier_failures),
             check=check if self._findings else None,
             lowering=launcher.lowering(self._choices),
-            **derived(repeats, workload, launcher.mode, launcher.precision, steps, probes),
+            **derived(
+                repeats, workload, launcher.mode, launcher.precision, steps, probes, subject.task
+            ),
         )
 
 

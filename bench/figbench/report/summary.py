@@ -9,7 +9,7 @@ from msgspec import Struct
 from scipy.special import stdtrit
 
 from figbench.report import outline
-from figbench.report.format import Energy, EpochInterval, Interval, Memory, Repeat
+from figbench.report.format import Energy, EpochInterval, Interval, Memory, Repeat, Task
 from figbench.spec.workload import Workload
 
 FEWEST_TO_JUDGE = 3
@@ -86,8 +86,13 @@ def settled(samples: Sequence[float], target: float) -> bool:
     return first >= FEWEST_TO_JUDGE and all(reach(samples[:n]) <= target for n in counts)
 
 
+def images_an_epoch(task: Task, count: int, batch: int) -> int:
+    """Inference's last batch is a whole one."""
+    return count if task == "training" else count + -count % batch
+
+
 def speeds(
-    repeats: Sequence[Repeat], workload: Workload, timed_steps: int
+    repeats: Sequence[Repeat], workload: Workload, timed_steps: int, task: Task = "training"
 ) -> tuple[Interval, EpochInterval, Interval]:
     """Seconds a step, seconds an epoch, and images a second."""
     steps = values(repeats)
@@ -95,11 +100,13 @@ def speeds(
     return (
         interval(steps),
         EpochInterval(epoch.median, epoch.low, epoch.high, timed_steps < workload.steps_per_epoch),
-        _per(workload.data.train, epoch),
+        _per(images_an_epoch(task, workload.data.train, workload.batch), epoch),
     )
 
 
-def energy(repeats: Sequence[Repeat], workload: Workload, timed_steps: int) -> Energy:
+def energy(
+    repeats: Sequence[Repeat], workload: Workload, timed_steps: int, task: Task = "training"
+) -> Energy:
     joules = []
     for repeat in repeats:
         if (card := repeat.conditions.card) is None:
@@ -108,7 +115,9 @@ def energy(repeats: Sequence[Repeat], workload: Workload, timed_steps: int) -> E
             return Energy(None, None, card.missing["energy_joules"])
         joules.append(card.energy_joules / epochs_in(repeat, timed_steps, workload.steps_per_epoch))
     epoch = interval(joules)
-    return Energy(epoch, _per(workload.data.train, epoch), None)
+    return Energy(
+        epoch, _per(images_an_epoch(task, workload.data.train, workload.batch), epoch), None
+    )
 
 
 def seconds_to_goal(repeat: Repeat | outline.Repeat) -> float | None:

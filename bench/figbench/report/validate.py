@@ -85,8 +85,7 @@ def _in_figures(result: Result, workload: Workload, report: Report) -> Iterator[
         yield "its size is large, but its batch is not the workload's large_batch"
     if result.data.count != workload.data.train:
         yield "data.count is not that of its workload"
-    probes = report.ceilings if result.task == "training" else []
-    how = (result.mode, result.precision, result.timed_steps, probes)
+    how = (result.mode, result.precision, result.timed_steps, report.ceilings, result.task)
     for name, value in derived(result.repeats, workload, *how).items():
         stored = getattr(result, name)
         if name == "flags":

@@ -41,9 +41,11 @@ def _each(
         pixels.require_picture_shape(given.shape if alone else given.shape[1:])
         for picture in pixels.as_bytes(given[None] if alone else given):
             yield None, frame.fit(pixels.as_rgb(picture))
-    else:
+    elif isinstance(given, Iterable) and not isinstance(given, bytes):
         for each in given:
             yield from _each(each, frame, say)
+    else:
+        raise BadInput(f"expected paths, Pillow images or NumPy arrays, got {type(given).__name__}")
 
 
 def _files(path: Path, frame: Frame, say: Callable[[str], None]) -> Iterator[tuple[str, Array]]:

@@ -1,9 +1,10 @@
 """One seed's training, from its start or from where it was left."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from time import monotonic
 from typing import Protocol
 
 import msgspec
@@ -21,8 +22,9 @@ from figbench.measure.subject import Subject
 from figbench.portable import Stream
 from figbench.report import format as report
 from figbench.training import checkpoint, folder
-from figbench.training.checkpoint import BEST, LAST, About, Checkpoint
-from figbench.training.history import Ending, Epoch, History, deserves_checkpoint
+from figbench.training.checkpoint import LAST, About, Checkpoint
+from figbench.training.history import NAME, Ending, Epoch, History
+from figbench.training.keeper import Keeper
 from figbench.training.request import answer, error_for
 from figbench.training.scores import Scores
 from figbench.training.sets import Sets
@@ -31,8 +33,6 @@ from figbench.worker.messages import Checked, Done, Read, Snapshot, Tensor, Trai
 
 MOST_SCORED = 5000
 """Of the training pictures, for the training accuracy."""
-SAVED_BYTES_A_SECOND = 10_000_000
-"""On a card an epoch can take less time than saving its state, so not every one is saved."""
 
 
 class Observer(Listener, Protocol):
@@ -64,50 +64,64 @@ class Attempt:
         self._workload, self._goal = course.subject.workload, course.subject.goal
         self.history = History(settings=self._settings(), epochs=[])
         self.result: report.Result | None = None
+        self.stopped = False
         self._steering = folder.Steering(course.out, place)
 
     def resume(self) -> None:
-        if not (path := self.folder / LAST).exists():
+        if (path := self.folder / LAST).exists():
+            try:
+                progress = msgspec.json.decode(checkpoint.read(path).progress, type=_Progress)
+            except msgspec.DecodeError:
+                raise BadInput(f"--resume: {path} does not say how its training stood") from None
+        elif (self.folder / NAME).exists():
+            raise BadInput(f"--resume: {path} is missing. Pass --force alone to start again.")
+        else:
             return
-        try:
-            progress = msgspec.json.decode(checkpoint.read(path).progress, type=_Progress)
-        except msgspec.DecodeError:
-            raise BadInput(f"--resume: {path} does not say how its training stood") from None
         then, now = progress.history.settings, self.history.settings
         for name in now:
             if then.get(name) != now[name]:
                 raise BadInput(f"--resume: {name} was {then.get(name)} and is now {now[name]}")
+        if (done := len(progress.history.epochs)) > self._course.epochs:
+            raise BadInput(
+                f"--resume: {self.folder} has had {done} epochs; pass --epochs {done} or more"
+            )
         self.history, self.result = progress.history, progress.result
 
-    def run(self, observer: Observer) -> None:
-        if self._ending():
-            self.history = replace(self.history, ended=self._ending())
+    def run(self, observer: Observer, make_room: Callable[[], None]) -> None:
+        """`make_room` is called once the backend has shown that it works."""
+        if ended := self._ending():
+            self.history = replace(self.history, ended=ended)
             self._show()
             return
-        course, subject, self.result = self._course, self._course.subject, None
-        self.history = replace(self.history, ended=None)
-        self.folder.mkdir(exist_ok=True)
-        cell, watch = Cell(subject, course.launcher), Watch(course.launcher.device)
-        with course.launcher.working(self._task(), observer, data=subject.stored) as (
-            worker,
-            first,
-        ):
+        subject, launcher, earlier = (
+            self._course.subject,
+            self._course.launcher,
+            len(self.history.epochs),
+        )
+        self.history, self.result = replace(self.history, ended=None), None
+        cell, watch, task = Cell(subject, launcher), Watch(launcher.device), self._task()
+        with launcher.working(task, observer, data=subject.stored) as (worker, first):
             observer.stage("comparing with the reference")
             if failure := cell.check(checked := answer(first, Checked)):
                 raise error_for(failure)
-            if earlier := len(self.history.epochs):
+            make_room()
+            self.folder.mkdir(exist_ok=True)
+            keeper = Keeper(self.folder, self._workload, partial(self._current, worker))
+            if earlier:
                 state = checkpoint.read(self.folder / LAST, with_slots=True).state
                 answer(worker.ask(Snapshot.of(state)), Done)
                 del state
+                keeper.forget_after(earlier)
                 observer.say(f"Resuming after epoch {earlier}")
-            watch.open(worker.pid)
-            last, paused = self._train(worker, watch, observer)
-            watch.close()
+            with folder.tensorboard(self.folder, self.history.epochs) as log:
+                watch.open(worker.pid)
+                last, paused = self._train(worker, watch, keeper, observer, log)
+                watch.close()
             if self._goal and self.history.ended != "stop":
                 broken = "it was resumed" if earlier else "it was paused" if paused else None
                 cell.repeats.append(self._repeat(checked, last, watch, earlier, broken))
                 self.result = cell.result()
-            self._save(worker, LAST)
+            keeper.save(self._progress())
         self._show()
 
     def _task(self) -> Train:
@@ -118,41 +132,40 @@ class Attempt:
         scored = [*map(Tensor.of, (dataset.pictures[sample], validation.pictures))]
         return Train(self._workload, self._course.launcher.mode, self._seed, subject.seed, scored)
 
-    def _train(self, worker: Worker, watch: Watch, observer: Observer) -> tuple[Trained, bool]:
+    def _train(
+        self,
+        worker: Worker,
+        watch: Watch,
+        keeper: Keeper,
+        observer: Observer,
+        log: Callable[[Epoch], None],
+    ) -> tuple[Trained, bool]:
         """The last epoch, and whether there was a pause."""
 
         def show(pause_file: Path) -> None:
-            self._save(worker, LAST)
+            keeper.save(self._progress())
             self._show()
             curves = self.folder / folder.CURVES
-            observer.say(
-                f"Paused, with the curves so far in {curves}. To go on, delete {pause_file}"
-            )
+            observer.say(f"Paused, with the curves in {curves}. To go on, delete {pause_file}")
 
-        state_bytes = 4 * self._workload.parameter_count * (1 + self._workload.optimizer.slots)
-        paused, saved_at = False, monotonic()
-        with folder.tensorboard(self.folder, self.history.epochs) as log:
-            while True:
-                number = len(self.history.epochs)
-                observer.starting(self._seed, number + 1, self._course.epochs)
-                trained = answer(worker.ask(messages.Epoch(number), watch), Trained)
-                self.history.epochs.append(epoch := self._figures(number + 1, trained))
-                saved = None
-                if deserves_checkpoint(self.history.epochs, self._workload.monitor):
-                    self._save(worker, saved := f"epoch-{epoch.epoch:03}.safetensors")
-                if self.history.best is epoch:
-                    self._save(worker, BEST)
-                ended = self._ending()
-                if not ended and monotonic() - saved_at >= state_bytes / SAVED_BYTES_A_SECOND:
-                    self._save(worker, LAST)
-                    saved_at = monotonic()
+        paused = False
+        while True:
+            number = len(self.history.epochs)
+            observer.starting(self._seed, number + 1, self._course.epochs)
+            trained = answer(worker.ask(messages.Epoch(number), watch), Trained)
+            self.history.epochs.append(epoch := self._figures(number + 1, trained))
+            saved, ended = keeper.consider(self.history), self._ending()
+            if not ended:  # or else it is saved with its result
+                if keeper.is_due:
+                    keeper.save(self._progress())
                 self.history.save(self.folder)
-                log(epoch)
-                observer.finished(epoch, saved)
-                paused |= not ended and self._steering.pause(show)
-                if ended := ended or ("stop" if self._steering.take_stop() else None):
-                    self.history = replace(self.history, ended=ended)
-                    return trained, paused
+            log(epoch)
+            observer.finished(epoch, saved)
+            paused |= not ended and self._steering.pause(show)
+            self.stopped = self._steering.take_stop()
+            if ended or self.stopped:
+                self.history = replace(self.history, ended=ended or "stop")
+                return trained, paused
 
     def _figures(self, number: int, trained: Trained) -> Epoch:
         seen, unseen = map(Scores, (each.array for each in trained.logits), self._labels)
@@ -167,8 +180,11 @@ class Attempt:
             return "target"
         return "epochs" if len(epochs) >= self._course.epochs else None
 
-    def _save(self, worker: Worker, name: str) -> None:
-        state = answer(worker.ask(Read(with_slots=name == LAST)), Snapshot).state
+    def _progress(self) -> str:
+        return msgspec.json.encode(_Progress(self.history, self.result)).decode()
+
+    def _current(self, worker: Worker, with_slots: bool) -> Checkpoint:
+        state = answer(worker.ask(Read(with_slots)), Snapshot).state
         about = About(
             workload=self._workload,
             classes=self._course.sets.classes,
@@ -177,12 +193,10 @@ class Attempt:
             steps_taken=state.steps_taken,
             data=str(self._course.subject.origin),
             generated=self._course.sets.brought is None,
+            held_out=self._course.sets.held_out,
             source_digest=self._course.sets.source_digest or self._course.subject.digests.data,
         )
-        progress = (
-            msgspec.json.encode(_Progress(self.history, self.result)) if name == LAST else b""
-        )
-        Checkpoint(about, self._offset, state, progress.decode()).save(self.folder / name)
+        return Checkpoint(about, self._offset, state)
 
     def _show(self) -> None:
         self.history.save(self.folder)

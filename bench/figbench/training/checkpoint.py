@@ -33,6 +33,7 @@ class About(Struct, frozen=True, kw_only=True):
     generated: bool
     source_digest: str
     """Of the split that the training pictures came from, with any that were held out of it."""
+    held_out: bool = False
 
     @property
     def class_names(self) -> list[str]:

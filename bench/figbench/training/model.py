@@ -30,7 +30,7 @@ from figbench.storage import writable_cache
 from figbench.training.checkpoint import Checkpoint
 from figbench.training.evaluation import Evaluation
 from figbench.training.request import DEFAULT_TIMEOUT, answer, launcher_for
-from figbench.training.sets import Labelled, generated_set, labelled
+from figbench.training.sets import Labelled, generated_set, held_and_kept, labelled
 from figbench.worker.messages import Done, Predict, Predicted, Serve, Tensor
 
 SENT_BYTES = 2**24
@@ -84,15 +84,19 @@ class Model:
             found, notes = self._labelled(Path(data) if data else None, split)
         pictures, labels, name = found.pictures, found.labels, found.name
         if found.digest == self.about.source_digest:
-            notes.append("The model was trained on these pictures, or on nine tenths of them.")
+            held, kept = held_and_kept(len(labels))
+            unseen = self.about.held_out and split != "train"
+            name = f"held-out {name}" if unseen else f"{name} that it was trained on"
+            if self.about.held_out:
+                pictures, labels = (each[held if unseen else kept] for each in (pictures, labels))
         if sample is not None:
             if not 0 < sample <= len(labels):
                 raise BadInput(
                     f"expected a sample of 1 to {len(labels):,} pictures, got {sample:,}"
                 )
             chosen = Stream("sample", seed).permutation(len(labels))[:sample]
+            name = f"sampled from {len(labels):,} {name}"
             pictures, labels = pictures[chosen], labels[chosen]
-            name = f"sampled from {len(found.labels):,} {name}"
         backend = backend or self.about.backend
         logits = self._logits(pictures, backend, device, precision)
         return Evaluation(logits, labels, pictures, self.classes, name, backend, notes)
@@ -171,7 +175,7 @@ class Model:
             matching.require_named_classes_fit(source, overview, self.workload)
             found = source.read(split, frame)
         matching.require_labels_fit(source, overview, found, self.workload, whole=False)
-        which = f"{split} " * (len(overview.counts) > 1)
+        which = f"{split} " * (split != "train")
         notes = [*overview.notes, *found.skip_notes()]
         return labelled(found, f"{which}pictures from {source.name}"), notes
 

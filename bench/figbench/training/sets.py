@@ -38,6 +38,7 @@ class Sets:
     validation: Labelled
     classes: list[str] | None = None
     source_digest: str = ""
+    held_out: bool = False
 
 
 def generated_set(workload: Workload, split: str) -> Labelled:
@@ -65,7 +66,7 @@ def choose_sets(
     with Source(data, progress) as source, Source(validation_data or data, progress) as other:
         (brought,) = bring(source, [workload], resident_on, say)
         overview, training = source.overview(frame), source.read("train", frame)
-        if not (validation_data or "validation" in overview.counts):
+        if one_split := not (validation_data or "validation" in overview.counts):
             brought, validation = _hold_out(brought, training, source)
             say(
                 f"There is one split, so {counted(len(validation.labels), 'picture')} are held out."
@@ -77,14 +78,18 @@ def choose_sets(
             for line in (*split.skip_notes(), *split.leak_notes("validation", training)):
                 say(line)
             validation = labelled(split, f"pictures from {other.name}")
-    return Sets(brought.workload, brought, validation, overview.classes, training.digest)
+    return Sets(brought.workload, brought, validation, overview.classes, training.digest, one_split)
+
+
+def held_and_kept(count: int) -> tuple[Array, Array]:
+    """The same places for every seed, so that seeds and backends can be compared."""
+    held, kept = np.split(Stream("held out").permutation(count), [max(1, count // HELD_OUT_ONE_IN)])
+    return np.sort(held), np.sort(kept)
 
 
 def _hold_out(brought: Brought, whole: Split, source: Source) -> tuple[Brought, Labelled]:
-    """The same pictures for every seed, so that seeds and backends can be compared."""
     pictures, labels = whole.stored.read()
-    order = Stream("held out").permutation(len(labels))
-    held, kept = map(np.sort, np.split(order, [max(1, len(labels) // HELD_OUT_ONE_IN)]))
+    held, kept = held_and_kept(len(labels))
     rest = Brought(
         matching.on_pictures(brought.workload, source, len(kept)),
         Stored.holding(pictures[kept], labels[kept]),

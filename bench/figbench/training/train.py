@@ -14,13 +14,14 @@ from figbench.measure.cell import Cell
 from figbench.measure.launcher import Launcher
 from figbench.measure.limits import require_room_on_host, why_too_large
 from figbench.measure.subject import Subject
-from figbench.report.file import encode
+from figbench.report.file import encode, read
 from figbench.report.format import Goal, Report, Result, Size
 from figbench.sources.source import Progress
 from figbench.spec.load import load
 from figbench.storage import atomically, exclusively, why_unwritable, writable_cache
 from figbench.training import folder
 from figbench.training.attempt import Attempt, Course, Observer
+from figbench.training.checkpoint import LAST
 from figbench.training.history import History
 from figbench.training.request import Request, launcher_for
 from figbench.training.sets import choose_sets
@@ -47,10 +48,8 @@ def train(request: Request, observer: Observer, progress: Progress) -> Trained:
             raise BadInput(f"cannot write to {request.out}: {reason}")
         with exclusively(request.out, "another training"):
             attempts = _attempts(request, course)
-            for path in [] if request.resume else earlier:
-                path.unlink()
             with holding(launcher.device, observer.say):
-                return _run(request, course, attempts, observer)
+                return _run(request, course, attempts, observer, [] if request.resume else earlier)
 
 
 def _course(request: Request, launcher: Launcher, observer: Observer, progress: Progress) -> Course:
@@ -80,23 +79,31 @@ def _course(request: Request, launcher: Launcher, observer: Observer, progress: 
 
 def _attempts(request: Request, course: Course) -> list[Attempt]:
     several = request.seeds > 1
-    if request.resume and (earlier := folder.written_in(request.out)):
-        in_seeds = any(path.match("seed-*/*.safetensors") for path in earlier)
-        if in_seeds != several and any(path.suffix == ".safetensors" for path in earlier):
-            raise BadInput(
-                f"--resume: {request.out} is of {'several seeds' if in_seeds else 'one seed'}"
-            )
     attempts = [
         Attempt(course, seed, request.out / f"seed-{seed}" if several else request.out)
         for seed in range(request.seed, request.seed + request.seeds)
     ]
-    for attempt in attempts if request.resume else ():
-        attempt.resume()
+    if request.resume:
+        begun = {path.parent for path in folder.written_in(request.out) if path.name == LAST}
+        # Or a report could lose the seeds that did badly.
+        if others := sorted(begun - {attempt.folder for attempt in attempts}):
+            raise BadInput(f"--resume: --seed and --seeds leave out the training in {others[0]}")
+        for attempt in attempts:
+            attempt.resume()
     return attempts
 
 
-def _run(request: Request, course: Course, attempts: list[Attempt], observer: Observer) -> Trained:
-    started, histories, report = datetime.now(UTC).isoformat(timespec="seconds"), {}, None
+def _run(
+    request: Request, course: Course, attempts: list[Attempt], observer: Observer, stale: list[Path]
+) -> Trained:
+    def make_room() -> None:
+        while stale:
+            stale.pop().unlink(missing_ok=True)
+
+    starts, histories, report = [datetime.now(UTC).isoformat(timespec="seconds")], {}, None
+    if request.resume and (request.out / folder.REPORT).exists():
+        earlier = read(request.out / folder.REPORT)
+        starts = [earlier.started, *earlier.resumed, *starts]
     subject, launcher, validation = course.subject, course.launcher, course.sets.validation
     observer.say(
         f"Training {subject.workload.name} with {launcher.installation.name} on "
@@ -104,15 +111,15 @@ def _run(request: Request, course: Course, attempts: list[Attempt], observer: Ob
         f"{len(validation.labels):,} {validation.name} to judge it"
     )
     for attempt in attempts:
-        attempt.run(observer)
+        attempt.run(observer, make_room)
         histories[attempt.folder] = attempt.history
         if results := [each.result for each in attempts if each.result]:
             report = Report(
                 schema=1,
                 figbench=__version__,
                 method=METHOD,
-                started=started,
-                resumed=[],
+                started=starts[0],
+                resumed=starts[1:],
                 command=request.command(launcher, subject.workload.batch, course.epochs),
                 complete=len(results) == len(attempts),
                 until=None,
@@ -124,7 +131,7 @@ def _run(request: Request, course: Course, attempts: list[Attempt], observer: Ob
             )
             with atomically(request.out / folder.REPORT) as draft:
                 draft.write_bytes(encode(report))
-        if attempt.history.ended == "stop":
+        if attempt.stopped:
             break
     return Trained(histories, report)
 

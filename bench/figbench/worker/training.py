@@ -42,6 +42,7 @@ def train(assignment: Assignment, task: Train) -> NoReturn:
         trainer = assignment.trainer(task.mode, workload, dataset, steps_per_call)
     trainer.load(plan.initial_state())
     timing.lap(trainer, plan.epoch(0).select([0, -1]))  # both sizes of batch
+    allocator_peak_bytes = trainer.allocator_peak_bytes()  # before the predictor has any
     trainer.load(plan.initial_state())
     batch = scoring_batch(workload, platform, workload.data.train)
     predictor = assignment.predictor(task.mode, workload, dataset.offset, batch)
@@ -74,7 +75,7 @@ def train(assignment: Assignment, task: Train) -> NoReturn:
                     seconds=sum(lap.seconds for lap in laps),
                     loss=sum(lap.loss * lap.steps for lap in laps) / steps,
                     logits=[Tensor.of(logits_of(predictor, each, batch)) for each in scored],
-                    allocator_peak_bytes=trainer.allocator_peak_bytes(),
+                    allocator_peak_bytes=allocator_peak_bytes,
                 )
                 assignment.send(trained)
             case Read(with_slots):
