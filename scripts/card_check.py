@@ -22,7 +22,15 @@ ROOT = Path(__file__).resolve().parents[1]
 WHEELHOUSE = ROOT / "wheelhouse"
 PIP = (sys.executable, "-m", "pip")
 PLATFORMS = [f"manylinux_2_{minor}_x86_64" for minor in range(17, 35)] + ["manylinux2014_x86_64"]
-TOO_LARGE_TO_CARRY = ("numpy", "playwright", "scipy", "uv")
+TOO_LARGE_TO_CARRY = (
+    "grpcio",
+    "numpy",
+    "playwright",
+    "scipy",
+    "tensorboard",
+    "tensorboard_data_server",
+    "uv",
+)
 TOTAL_SECONDS = 470
 RUN_SECONDS = 270
 GRACE_SECONDS = 15  # pytest-xdist waits 10 s for its workers before it reports

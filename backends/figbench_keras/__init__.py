@@ -1,8 +1,13 @@
 """The Keras backends: one lowering, on TensorFlow or on JAX."""
 
+import os
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from figbench.backend.interface import Backend, Platform, Wheels
+from figbench.portable import Array
+from figbench.spec.workload import Workload
 from figbench_jax import (
     JAX_LIBRARIES,
     JAX_OPERATIONS,
@@ -12,7 +17,6 @@ from figbench_jax import (
 )
 
 KERAS = "keras>=3.16"
-_NATIVE = "figbench_keras.predictor:native"
 
 
 def _keras_environment(engine: str, cache: Path) -> dict[str, str | None]:
@@ -44,6 +48,15 @@ def _tensorflow_requirements(wheels: Wheels) -> tuple[str, ...]:
     return KERAS, "tensorflow[and-cuda]>=2.20" if wheels.cuda else "tensorflow>=2.20"
 
 
+def _native(engine: str, workload: Workload, params: list[Array]) -> Any:
+    os.environ.setdefault("KERAS_BACKEND", engine)  # Keras reads it once, when it is imported
+    from figbench_keras.predictor import native
+
+    return native(engine, workload, params)
+
+
+native_on_tensorflow, native_on_jax = partial(_native, "tensorflow"), partial(_native, "jax")
+
 ON_TENSORFLOW = Backend(
     revision=1,
     trainers={
@@ -57,7 +70,7 @@ ON_TENSORFLOW = Backend(
     cuda_distributions=("tensorflow",),
     environment=_tensorflow_environment,
     predictor="figbench_keras.on_tensorflow:Predictor",
-    native=_NATIVE,
+    native="figbench_keras:native_on_tensorflow",
 )
 
 ON_JAX = Backend(
@@ -70,5 +83,5 @@ ON_JAX = Backend(
     cuda_distributions=JAX_PLUGINS,
     environment=_jax_environment,
     predictor="figbench_keras.on_jax:Predictor",
-    native=_NATIVE,
+    native="figbench_keras:native_on_jax",
 )

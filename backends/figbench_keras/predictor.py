@@ -9,16 +9,18 @@ import numpy as np
 from figbench.backend.interface import Predictor, Serving
 from figbench.backend.rewrite import SUBSAMPLE, rewritten
 from figbench.backend.tracing import TraceGuard
+from figbench.errors import Unavailable
 from figbench.portable import Array
 from figbench.spec.workload import Workload
 from figbench_keras.layers import WarpAndScale, lower_natively
 from figbench_keras.tuned_layers import Execution, lower
 
 
-def native(workload: Workload, params: list[Array]) -> Any:
+def native(engine: str, workload: Workload, params: list[Array]) -> Any:
     """It takes scaled NHWC pictures."""
-    if keras.config.image_data_format() != "channels_last":
-        raise ValueError("figbench's models need Keras's image_data_format to be channels_last")
+    found = keras.config.backend(), keras.config.image_data_format()
+    if found != (engine, "channels_last"):
+        raise Unavailable(f"this model needs Keras on {engine} with channels_last, not {found}")
     nodes, _ = rewritten(workload, only=SUBSAMPLE)
     model = keras.Sequential([keras.Input(workload.input.shape), *map(lower_natively, nodes)])
     _assign(model, params)

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from figbench.defaults import DEFAULT_TIMEOUT
 from figbench.plan.state import initial_state
 from figbench.portable import Array
 from figbench.publish.plots import diagram as diagram_plot
@@ -21,7 +22,7 @@ from figbench.training import train as training
 from figbench.training.folder import curves_of
 from figbench.training.lines import Lines
 from figbench.training.model import Model
-from figbench.training.request import DEFAULT_TIMEOUT, Request
+from figbench.training.request import Request
 from figbench.training.sets import generated_set
 
 Where = str | PathLike[str]

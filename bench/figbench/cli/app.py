@@ -14,7 +14,6 @@ from figbench import __version__
 from figbench.cli import data_commands, fleet_commands, model_commands, options, report_commands
 from figbench.cli.options import (
     BACKENDS,
-    DEFAULT_TIMEOUT,
     MOST,
     WORKLOADS,
     Batch,
@@ -24,6 +23,7 @@ from figbench.cli.options import (
     Seed,
     Timeout,
 )
+from figbench.defaults import DEFAULT_TIMEOUT
 from figbench.errors import Exit, FigbenchError
 from figbench.report.words import printable
 

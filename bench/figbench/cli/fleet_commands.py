@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from figbench.cli import options
-from figbench.cli.options import DEFAULT_TIMEOUT, MOST
+from figbench.cli.options import MOST
+from figbench.defaults import DEFAULT_TIMEOUT
 
 commands = typer.Typer()
 fleet = typer.Typer(help="Read and manage a history of nightly runs.", no_args_is_help=True)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from figbench.cli.options import DEFAULT_TIMEOUT
 from figbench.cli.output import picture_path
 from figbench.cli.sources import bar
 from figbench.cli.text import Plainly, print_table, say
+from figbench.defaults import DEFAULT_TIMEOUT
 from figbench.publish.plots.canvas import Chart
 from figbench.report.words import accuracy_text, counted, printable
 from figbench.training import checkpoint

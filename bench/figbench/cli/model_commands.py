@@ -7,7 +7,8 @@ import typer
 
 from figbench.cli import options
 from figbench.cli.data_commands import SplitName
-from figbench.cli.options import BACKENDS, DEFAULT_TIMEOUT, FORMS, MOST, WORKLOADS, Force, Mode
+from figbench.cli.options import BACKENDS, FORMS, MOST, WORKLOADS, Force, Mode
+from figbench.defaults import DEFAULT_TIMEOUT
 
 commands = typer.Typer()
 draw = typer.Typer(help="Draw a training's curves, feature maps or a model.", no_args_is_help=True)

@@ -37,7 +37,6 @@ BACKENDS = "torch, jax, keras or keras-jax"
 WORKLOADS = "A name from `figbench list`, or a TOML file."
 PRECISIONS = "Default: tf32 on a card that has it, else fp32."
 FORMS = "A folder of pictures, CIFAR-10, FigTab HDF5, an .npz, or an archive of one."
-DEFAULT_TIMEOUT = 1800
 MOST = 1_000_000
 
 Device = Annotated[

@@ -18,6 +18,7 @@ from figbench.machine.watch import Watch
 from figbench.measure.cell import DIVERGED, Cell
 from figbench.measure.launcher import Launcher, Listener
 from figbench.measure.process import Worker
+from figbench.measure.single import answer, error_for
 from figbench.measure.subject import Subject
 from figbench.portable import Stream
 from figbench.report import format as report
@@ -25,7 +26,6 @@ from figbench.training import checkpoint, folder
 from figbench.training.checkpoint import LAST, About, Checkpoint
 from figbench.training.history import NAME, Ending, Epoch, History
 from figbench.training.keeper import Keeper
-from figbench.training.request import answer, error_for
 from figbench.training.scores import Scores
 from figbench.training.sets import Sets
 from figbench.worker import messages

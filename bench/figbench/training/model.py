@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from figbench.backend import registry
+from figbench.defaults import DEFAULT_TIMEOUT
 from figbench.errors import BadInput, Unavailable, unknown
 from figbench.machine.lock import holding
 from figbench.measure.launcher import Listener
+from figbench.measure.single import answer, launcher_for
 from figbench.portable import Array, Stream
 from figbench.publish.plots import features
 from figbench.publish.plots.canvas import Chart
@@ -29,7 +31,6 @@ from figbench.spec.workload import Workload
 from figbench.storage import writable_cache
 from figbench.training.checkpoint import Checkpoint
 from figbench.training.evaluation import Evaluation
-from figbench.training.request import DEFAULT_TIMEOUT, answer, launcher_for
 from figbench.training.sets import Labelled, generated_set, held_and_kept, labelled
 from figbench.worker.messages import Done, Predict, Predicted, Serve, Tensor
 
@@ -205,4 +206,7 @@ class Model:
 def native(workload: Workload, params: list[Array], backend: str) -> Any:
     if not (target := registry.find(backend).native):
         raise Unavailable(f"The {backend} backend has no native model.")
-    return resolve_name(target)(workload, params)
+    try:
+        return resolve_name(target)(workload, params)
+    except ModuleNotFoundError as error:
+        raise Unavailable(f"a native model needs {error.name} installed in this Python") from None

@@ -63,7 +63,10 @@ def choose_sets(
             raise BadInput("--validation-data goes with --data")
         return Sets(workload, None, generated_set(workload, "validation"))
     frame = frame_of(workload)
-    with Source(data, progress) as source, Source(validation_data or data, progress) as other:
+    with Source(data, progress) as source:
+        other = (
+            source.enter_context(Source(validation_data, progress)) if validation_data else source
+        )
         (brought,) = bring(source, [workload], resident_on, say)
         overview, training = source.overview(frame), source.read("train", frame)
         if one_split := not (validation_data or "validation" in overview.counts):
@@ -72,7 +75,6 @@ def choose_sets(
                 f"There is one split, so {counted(len(validation.labels), 'picture')} are held out."
             )
         else:
-            other = other if validation_data else source
             split = matching.held_out(other, frame, source)
             matching.require_labels_fit(other, overview, split, workload, whole=False)
             for line in (*split.skip_notes(), *split.leak_notes("validation", training)):

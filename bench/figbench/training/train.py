@@ -13,6 +13,7 @@ from figbench.machine.lock import holding
 from figbench.measure.cell import Cell
 from figbench.measure.launcher import Launcher
 from figbench.measure.limits import require_room_on_host, why_too_large
+from figbench.measure.single import launcher_for
 from figbench.measure.subject import Subject
 from figbench.report.file import encode, read
 from figbench.report.format import Goal, Report, Result, Size
@@ -23,7 +24,7 @@ from figbench.training import folder
 from figbench.training.attempt import Attempt, Course, Observer
 from figbench.training.checkpoint import LAST
 from figbench.training.history import History
-from figbench.training.request import Request, launcher_for
+from figbench.training.request import Request
 from figbench.training.sets import choose_sets
 from figbench.worker.messages import Window
 from figbench.worker.timing import METHOD

@@ -15,7 +15,17 @@ from figbench.worker import timing
 from figbench.worker.assignment import Assignment
 from figbench.worker.inference import logits_of, scoring_batch
 from figbench.worker.measuring import forget_setup
-from figbench.worker.messages import Checked, Done, Epoch, Read, Snapshot, Tensor, Train, Trained
+from figbench.worker.messages import (
+    Checked,
+    Done,
+    Epoch,
+    Read,
+    Snapshot,
+    Tensor,
+    Train,
+    Trained,
+    Window,
+)
 from figbench.worker.precision import measure_precision
 
 STRETCH_SECONDS = 2
@@ -23,11 +33,8 @@ STRETCH_SECONDS = 2
 
 
 def train(assignment: Assignment, task: Train) -> NoReturn:
-    workload, platform, steps = (
-        task.workload,
-        assignment.job.platform,
-        task.workload.steps_per_epoch,
-    )
+    workload, platform = task.workload, assignment.job.platform
+    steps = workload.steps_per_epoch
     steps_per_call = steps if platform == "cuda" else 1
     dataset, scored = assignment.training_set(workload), [each.array for each in task.scored]
     plan = Plan(workload, dataset.labels, task.seed)
@@ -41,7 +48,7 @@ def train(assignment: Assignment, task: Train) -> NoReturn:
         gc.collect()
         trainer = assignment.trainer(task.mode, workload, dataset, steps_per_call)
     trainer.load(plan.initial_state())
-    timing.lap(trainer, plan.epoch(0).select([0, -1]))  # both sizes of batch
+    timing.lap(trainer, timing.every_batch_size(plan, Window(steps, epochs=1)))
     allocator_peak_bytes = trainer.allocator_peak_bytes()  # before the predictor has any
     trainer.load(plan.initial_state())
     batch = scoring_batch(workload, platform, workload.data.train)
