@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from figbench.data import figtab_file
 from figbench.publish.plots import gallery
+from figbench.sources.contents import MOST_PICTURES
 from figbench.sources.downloads import DOWNLOADS
 from tests.support.datasets import folders, npz
 
@@ -139,3 +141,9 @@ def test_a_preview_follows_each_picture_with_its_augmentations(cli, tiles, sampl
 
 def test_a_preview_without_a_path_is_of_generated_pictures(tiles):
     assert [p.shape for p, _ in tiles("--workload", "figtab3", "--count", 2)] == [(48, 48, 3)] * 2
+
+
+def test_hdf5s_cache_holds_the_names_of_the_largest_file(cli):
+    """Otherwise each picture costs as much as all the names. Their block grows by doubling."""
+    with figtab_file.opened("set.h5", "w") as root:
+        assert root.id.get_mdc_config().max_size > 2 * 3 * 16 * MOST_PICTURES

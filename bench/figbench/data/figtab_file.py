@@ -1,4 +1,4 @@
-"""Writing FigTab pictures in the tutorial's HDF5 layout."""
+"""Files in the FigTab tutorial's HDF5 layout: opening any, and writing new ones."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -12,6 +12,18 @@ from figbench.data import figtab
 from figbench.portable import Array, Stream
 
 FORMAT = 1
+LARGEST_CACHE_BYTES = 2**27
+
+
+def opened(path: Path | str, mode: str) -> Any:
+    """Without a lock, which some shared file systems refuse."""
+    root = h5py.File(path, mode, locking=False)
+    # A group keeps all its names in one block. Once that outgrows this cache, as it does at 460,000
+    # pictures by default, it is read or written whole for each of them.
+    cache = root.id.get_mdc_config()
+    cache.max_size = LARGEST_CACHE_BYTES
+    root.id.set_mdc_config(cache)
+    return root
 
 
 def write(
@@ -19,7 +31,7 @@ def write(
 ) -> None:
     # Files that differ in any option share no picture, so a forgotten --seed leaks none.
     stream = Stream(f"figtab file {task}", seed, count, side)
-    with h5py.File(path, "w", locking=False) as root:
+    with opened(path, "w") as root:
         root.attrs.update(format=FORMAT, generator="figbench", task=task, seed=seed)
         picture = _Writer(root, "img", (side, side, 3), h5t.STD_U8LE, compressed=True)
         label = _Writer(root, "cls", (), h5t.STD_I64LE)
@@ -33,7 +45,7 @@ def write(
 
 
 class _Writer:
-    """Through h5py's low-level interface, which is three times as fast for small data sets."""
+    """Through h5py's low-level interface, which is faster for small data sets."""
 
     def __init__(
         self, root: Any, prefix: str, shape: tuple[int, ...], kind: Any, compressed: bool = False

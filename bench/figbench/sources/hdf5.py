@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-import h5py
 import numpy as np
 from h5py import h5d, h5s, h5t
 
+from figbench.data import figtab_file
 from figbench.errors import BadInput
 from figbench.portable import Array
 from figbench.sources.arrays import label_of
@@ -51,8 +51,7 @@ def read(file: File) -> Contents:
 
 
 def _opened(file: File) -> Any:
-    # Without a lock, which some shared file systems refuse.
-    return h5py.File(file.location, "r", locking=False)
+    return figtab_file.opened(file.location, "r")
 
 
 def _class_count(root: Any) -> int | None:
