@@ -6,13 +6,14 @@ from typing import Any
 
 import h5py
 import numpy as np
-from h5py import h5d, h5p, h5s, h5t
+from h5py import h5d, h5o, h5p, h5s, h5t
 
 from figbench.data import figtab
 from figbench.portable import Array, Stream
 
 FORMAT = 1
 LARGEST_CACHE_BYTES = 2**27
+SPARE_CACHE_BYTES = 2**22
 
 
 def opened(path: Path | str, mode: str) -> Any:
@@ -22,6 +23,11 @@ def opened(path: Path | str, mode: str) -> Any:
     # pictures by default, it is read or written whole for each of them.
     cache = root.id.get_mdc_config()
     cache.max_size = LARGEST_CACHE_BYTES
+    if mode == "r":  # each picture is read once, so more room would only fill up
+        names = h5o.get_info(root.id).meta_size.obj.heap_size
+        size = min(LARGEST_CACHE_BYTES, names + SPARE_CACHE_BYTES)
+        cache.set_initial_size = True
+        cache.initial_size = cache.min_size = cache.max_size = size
     root.id.set_mdc_config(cache)
     return root
 
