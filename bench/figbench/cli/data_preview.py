@@ -7,7 +7,7 @@ from figbench.cli.output import picture_path
 from figbench.cli.sources import opened
 from figbench.cli.text import say
 from figbench.data.dataset import training_set
-from figbench.errors import BadInput, unknown
+from figbench.errors import BadInput
 from figbench.plan.warps import draw_warps, warped
 from figbench.portable import Array, Stream
 from figbench.publish.plots import gallery
@@ -39,8 +39,8 @@ def preview(
     frame = frame_of(workload) if workload else None
     if path:
         with opened(path) as source:
-            if split not in (overview := source.overview(frame)).counts:
-                raise BadInput(f"{path}: {unknown('split', split, overview.counts)}")
+            source.require_split(split, frame)
+            overview = source.overview(frame)
             title, names = f"{source.name}, {split}", dict(enumerate(overview.classes or ()))
             sample = source.sample(split, frame, count)
     elif workload and split == "train":

@@ -14,7 +14,7 @@ from figbench.machine.devices import choose_device, default_precision
 from figbench.measure.brought import Brought, bring
 from figbench.measure.run import Request
 from figbench.report import command
-from figbench.report.format import Size, Task, Until
+from figbench.report.format import Size, Task, Until, size_of
 from figbench.report.words import percent
 from figbench.spec.load import BUILT_IN, load
 from figbench.spec.workload import Workload
@@ -153,7 +153,6 @@ def _distinct(words: Iterable[str]) -> list[Any]:
 def _at_each_batch(
     workload: Workload, source: str, sizes: Sequence[str], batches: Sequence[int]
 ) -> dict[Workload, Size | None]:
-    named: dict[int | None, Size] = {workload.large_batch: "large", workload.batch: "standard"}
     wanted = {*batches, *([workload.batch] if "standard" in sizes else [])}
     if "large" in sizes:
         if workload.large_batch is None:
@@ -161,7 +160,7 @@ def _at_each_batch(
                 f"{workload.name} has no large size. Set large_batch in {source}, or pass --batch."
             )
         wanted.add(workload.large_batch)
-    return {load(source, batch): named.get(batch) for batch in sorted(wanted)}
+    return {load(source, batch): size_of(workload, batch) for batch in sorted(wanted)}
 
 
 def _until(text: str | None, budget: int | None) -> Until | None:

@@ -65,10 +65,8 @@ class Launcher:
             settings = fixed_settings(self.installation.backend, self.device, cache.folder)
             how = (self.device.platform, self.precision, settings)
             job = Job(registry.target(name), *how, task, data.descriptor if data else None)
-            environment, inherited = (
-                self.environment(cache.folder),
-                [data.descriptor] if data else [],
-            )
+            environment = self.environment(cache.folder)
+            inherited = [data.descriptor] if data else []
             with started(python, environment, inherited, self.timeout, listener.stage) as worker:
                 yield worker, worker.ask(job, watch)
             if not worker.failed:

@@ -271,6 +271,13 @@ class Report(Struct, frozen=True, kw_only=True):
     workloads: list[Workload]
 
 
+def size_of(workload: Workload, batch: int) -> Size | None:
+    """The workload is at its own batch."""
+    if batch == workload.batch:
+        return "standard"
+    return "large" if batch == workload.large_batch else None
+
+
 def json_schema() -> dict[str, Any]:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

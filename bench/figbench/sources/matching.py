@@ -43,7 +43,7 @@ def held_out(source: Source, frame: Frame | None, training: Source) -> Split:
             f"{source.path} has the classes {some(overview.classes, 10)}, but {training.path} has "
             f"{some(theirs, 10)}"
         )
-    return source.read("validation" if "validation" in overview.counts else "train", frame)
+    return source.read(overview.split_to_judge, frame)
 
 
 def on_pictures(workload: Workload, source: Source, count: int) -> Workload:

@@ -17,7 +17,7 @@ from msgspec import Struct
 
 from figbench.data import cache
 from figbench.data.stored import Stored, finish
-from figbench.errors import BadInput, Unavailable
+from figbench.errors import BadInput, Unavailable, unknown
 from figbench.portable import Array, Stream, digest
 from figbench.report.words import counted, printable, size_text
 from figbench.sources.archives import Unpacker
@@ -45,6 +45,11 @@ class Overview(Struct, frozen=True):
     counts: dict[str, int]
     """Of each split, with any pictures that will be skipped."""
     notes: list[str]
+
+    @property
+    def split_to_judge(self) -> str:
+        """The validation split, or else the only one."""
+        return "validation" if "validation" in self.counts else "train"
 
 
 @dataclass(frozen=True)
@@ -128,6 +133,10 @@ class Source(ExitStack):
             if not found:
                 raise BadInput(f"no picture of {split} decodes")
         return found
+
+    def require_split(self, split: str, frame: Frame | None) -> None:
+        if split not in (counts := self.overview(frame).counts):
+            raise BadInput(f"{self.path}: {unknown('split', split, counts)}")
 
     def require_within_limits(self, count: int, frame: Frame | None) -> None:
         with self._naming_it():

@@ -93,11 +93,8 @@ class Attempt:
             self.history = replace(self.history, ended=ended)
             self._show()
             return
-        subject, launcher, earlier = (
-            self._course.subject,
-            self._course.launcher,
-            len(self.history.epochs),
-        )
+        subject, launcher = self._course.subject, self._course.launcher
+        earlier = len(self.history.epochs)
         self.history, self.result = replace(self.history, ended=None), None
         cell, watch, task = Cell(subject, launcher), Watch(launcher.device), self._task()
         with launcher.working(task, observer, data=subject.stored) as (worker, first):
@@ -232,11 +229,8 @@ class Attempt:
         )
 
     def _settings(self) -> dict[str, str]:
-        subject, launcher, validation = (
-            self._course.subject,
-            self._course.launcher,
-            self._course.sets.validation,
-        )
+        subject, launcher = self._course.subject, self._course.launcher
+        validation = self._course.sets.validation
         settings = {
             "workload": self._workload.name,
             "batch": self._workload.batch,

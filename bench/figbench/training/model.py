@@ -167,9 +167,8 @@ class Model:
         frame = frame_of(self.workload)
         with Source(path, self._progress) as source:
             overview = source.overview(frame)
-            split = split or ("validation" if "validation" in overview.counts else "train")
-            if split not in overview.counts:
-                raise BadInput(f"{path}: {unknown('split', split, overview.counts)}")
+            split = split or overview.split_to_judge
+            source.require_split(split, frame)
             if overview.classes and self.about.classes not in (None, overview.classes):
                 theirs, ours = some(overview.classes, 10), some(self.classes, 10)
                 raise BadInput(f"{path} has the classes {theirs}, but the model has {ours}")

@@ -16,7 +16,7 @@ from figbench.measure.limits import require_room_on_host, why_too_large
 from figbench.measure.single import launcher_for
 from figbench.measure.subject import Subject
 from figbench.report.file import encode, read
-from figbench.report.format import Goal, Report, Result, Size
+from figbench.report.format import Goal, Report, Result, size_of
 from figbench.sources.source import Progress
 from figbench.spec.load import load
 from figbench.storage import atomically, exclusively, why_unwritable, writable_cache
@@ -71,9 +71,8 @@ def _course(request: Request, launcher: Launcher, observer: Observer, progress: 
         raise Unavailable(f"{workload.name}: {reason}")
     if request.target_accuracy:
         goal = Goal(request.target_accuracy, validation.digest, len(validation.labels))
-    sizes: dict[int | None, Size] = {own.large_batch: "large", own.batch: "standard"}
     epochs = request.epochs or workload.epochs
-    window, size = Window(workload.steps_per_epoch, epochs), sizes.get(workload.batch)
+    window, size = Window(workload.steps_per_epoch, epochs), size_of(own, workload.batch)
     subject = Subject(workload, size, request.seed, window, brought=sets.brought, goal=goal)
     return Course(subject, launcher, sets, epochs, request.out)
 
