@@ -10,6 +10,7 @@ import keras
 from figbench.backend.feed import HostBatches
 from figbench.backend.interface import Serving, Setup
 from figbench_jax import device
+from figbench_keras.optimizers import lower_optimizer
 from figbench_keras.predictor import KerasPredictor
 from figbench_keras.stock import StockKeras
 from figbench_keras.trainer import prepare_keras
@@ -47,7 +48,8 @@ class _OnJax:
 class Tuned(_OnJax, TunedKeras):
     def __init__(self, setup: Setup) -> None:
         self._prepare(setup)
-        super().__init__(setup, JaxNetwork(setup, Execution(on_cpu=setup.platform == "cpu")))
+        model = JaxNetwork(setup, Execution(on_cpu=setup.platform == "cpu"))
+        super().__init__(setup, model, lower_optimizer(setup.workload.optimizer))
         self.choices += device.choices(setup)
 
     def feed(self, groups: list[Any]) -> Any:

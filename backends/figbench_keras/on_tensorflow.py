@@ -10,7 +10,9 @@ import tensorflow as tf
 from figbench.backend.feed import HostBatches
 from figbench.backend.interface import Platform, Serving, Setup
 from figbench.backend.rewrite import SUBSAMPLE, rewritten
+from figbench_keras import tensorflow_cpu
 from figbench_keras import tensorflow_device as device
+from figbench_keras.optimizers import lower_optimizer
 from figbench_keras.predictor import KerasPredictor
 from figbench_keras.stock import StockKeras
 from figbench_keras.trainer import KerasTrainer, prepare_keras
@@ -41,7 +43,8 @@ class TensorFlowNetwork(Network):
 
 def _execution(platform: Platform, whole: bool) -> Execution:
     # XLA's CPU convolutions are several times slower than TensorFlow's own.
-    return Execution(platform == "cpu", None if whole else partial(tf.function, jit_compile=True))
+    compile_part = partial(tf.function, jit_compile=True, autograph=False)
+    return Execution(platform == "cpu", None if whole else compile_part)
 
 
 class _OnTensorFlow:
@@ -66,8 +69,14 @@ class _Trainer(_OnTensorFlow, KerasTrainer):
 class Tuned(TunedKeras, _Trainer):
     def __init__(self, setup: Setup) -> None:
         self._prepare(setup)
-        model = TensorFlowNetwork(setup, _execution(setup.platform, setup.whole_step))
-        super().__init__(setup, model)
+        execution, settings = _execution(setup.platform, setup.whole_step), setup.workload.optimizer
+        if setup.whole_step:
+            model = TensorFlowNetwork(setup, execution)
+            super().__init__(setup, model, lower_optimizer(settings))
+        else:
+            model = TensorFlowNetwork(setup, execution, tensorflow_cpu.lower)
+            super().__init__(setup, model, tensorflow_cpu.fused_optimizer(settings))
+            self.choices += tensorflow_cpu.CHOICES
         device.require_placed(setup.platform, model.weights)
 
     def feed(self, groups: list[Any]) -> Any:

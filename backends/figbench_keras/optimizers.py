@@ -8,13 +8,6 @@ from keras import ops
 from figbench.spec import optimizers
 
 
-def lower_optimizer(settings: optimizers.Optimizer) -> Any:
-    if isinstance(settings, optimizers.Adam):
-        return PaperAdam(settings.rate, settings.beta1, settings.beta2, settings.epsilon)
-    rate = keras.optimizers.schedules.InverseTimeDecay(settings.rate, 1, settings.decay)
-    return keras.optimizers.SGD(rate, settings.momentum)
-
-
 class PaperAdam(keras.optimizers.Adam):
     """Keras adds epsilon to the root before its bias correction; the paper adds it after."""
 
@@ -26,3 +19,12 @@ class PaperAdam(keras.optimizers.Adam):
     @epsilon.setter
     def epsilon(self, value: float) -> None:
         self._paper_epsilon = value
+
+
+def lower_optimizer(
+    settings: optimizers.Optimizer, adam: Any = PaperAdam, sgd: Any = keras.optimizers.SGD
+) -> Any:
+    if isinstance(settings, optimizers.Adam):
+        return adam(settings.rate, settings.beta1, settings.beta2, settings.epsilon)
+    rate = keras.optimizers.schedules.InverseTimeDecay(settings.rate, 1, settings.decay)
+    return sgd(rate, settings.momentum)

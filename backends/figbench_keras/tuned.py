@@ -14,7 +14,6 @@ from figbench.backend.rewrite import rewritten
 from figbench.backend.tracing import TraceGuard
 from figbench.plan.schedule import Schedule
 from figbench.portable import Array
-from figbench_keras.optimizers import lower_optimizer
 from figbench_keras.trainer import KerasTrainer
 from figbench_keras.tuned_layers import Batch, Dropout, Execution, lower
 
@@ -25,7 +24,7 @@ class Network(keras.Model):
     With `steps_per_execution`, Keras would still slice and send every step's rows from the host.
     """
 
-    def __init__(self, setup: Setup, execution: Execution) -> None:
+    def __init__(self, setup: Setup, execution: Execution, lower: Any = lower) -> None:
         super().__init__()
         nodes, rewrites = rewritten(setup.workload)
         self.whole_step = execution.whole_step
@@ -58,9 +57,9 @@ class Network(keras.Model):
 
 
 class TunedKeras(KerasTrainer, TunedTrainer):
-    def __init__(self, setup: Setup, model: Network) -> None:
+    def __init__(self, setup: Setup, model: Network, optimizer: Any) -> None:
         self._workload, self._group_length = setup.workload, setup.steps_per_call
-        model.compile(lower_optimizer(self._workload.optimizer), jit_compile=model.whole_step)
+        model.compile(optimizer, jit_compile=model.whole_step)
         if model.jit_compile != model.whole_step:
             raise RuntimeError("Keras declined to compile the step with XLA")
         super().__init__(model, self._workload.optimizer.slots)

@@ -58,8 +58,11 @@ class Conv(nn.Module):
         self.window = window
 
     def forward(self, x: Tensor) -> Tensor:
+        return self.convolve(x, self.bias)
+
+    def convolve(self, x: Tensor, bias: Tensor) -> Tensor:
         x, padding = _padded_nchw(x, self.window, 0.0)
-        return F.conv2d(x, self.weight, self.bias, self.window.stride, padding).permute(0, 2, 3, 1)
+        return F.conv2d(x, self.weight, bias, self.window.stride, padding).permute(0, 2, 3, 1)
 
 
 class Dense(nn.Module):

@@ -8,8 +8,9 @@ from figbench.backend.interface import Setup
 from figbench.plan.schedule import Schedule
 from figbench.plan.warps import source_pixels
 from figbench.spec.workload import Node
+from figbench_torch import cpu_layers, layers
 from figbench_torch.device import autocast
-from figbench_torch.layers import Dropout, lower
+from figbench_torch.layers import Dropout, fused
 
 
 def warp_and_scale(offset: Tensor, x: Tensor, warps: Tensor | None = None) -> Tensor:
@@ -20,6 +21,9 @@ def warp_and_scale(offset: Tensor, x: Tensor, warps: Tensor | None = None) -> Te
         pixels = x.flatten(1, 2)
         x = pixels.gather(1, sources.long()[:, :, None].expand_as(pixels)).view(x.shape)
     return (x - offset) / 255
+
+
+_warp_and_scale = fused(warp_and_scale)
 
 
 def losses(logits: Tensor, labels: Tensor) -> Tensor:
@@ -38,13 +42,13 @@ class Network(nn.Module):
         super().__init__()
         self.augmented = setup.workload.augmentation is not None
         self.platform, self.precision = setup.platform, setup.precision
-        self.layers = nn.ModuleList(map(lower, nodes))
+        self.layers = nn.ModuleList(map(layers.lower if setup.whole_step else cpu_layers.lower, nodes))
         self.register_buffer("pictures", torch.as_tensor(setup.dataset.pictures), persistent=False)
         self.register_buffer("offset", torch.as_tensor(setup.dataset.offset), persistent=False)
 
     def batch(self, indices: Tensor, warps: Tensor) -> Tensor:
         x = self.pictures.index_select(0, indices)
-        return warp_and_scale(self.offset, x, warps if self.augmented else None)
+        return _warp_and_scale(self.offset, x, warps if self.augmented else None)
 
     def forward(self, step: Schedule) -> Tensor:
         x = self.batch(step.indices, step.warps)

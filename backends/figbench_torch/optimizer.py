@@ -1,5 +1,6 @@
 """PyTorch's optimizers, arranged to follow the spec's formulas."""
 
+import math
 from collections.abc import Callable, Iterable
 
 import torch
@@ -102,5 +103,6 @@ class Optimizer:
 
 
 def _constrain(kernel: Tensor, limit: float) -> None:
-    norm = kernel.square().sum(0).sqrt()
+    # Inductor sums a column at a time, which is quick only if its rows stay in the cache.
+    norm = kernel.unflatten(0, (-1, math.gcd(len(kernel), 16))).square().sum(1).sum(0).sqrt()
     kernel.mul_(norm.clamp(max=limit) / (MAX_NORM_EPSILON + norm))

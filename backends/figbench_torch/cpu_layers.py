@@ -1,0 +1,152 @@
+"""Hand-written gradients for the layers whose usual operators are slow on a CPU."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from figbench.spec import layers as spec
+from figbench.spec.layers import Window
+from figbench.spec.workload import Node
+from figbench_torch import layers
+from figbench_torch.layers import fused
+
+MAX_UNROLLED = 5
+BLOCK_VALUES = 2**20
+
+
+def lower(node: Node) -> nn.Module:
+    match layer := node.layer:
+        case spec.Conv():
+            return Conv(node.input_shape[2], layer.filters, layer.window(node.input_shape))
+        case spec.Dense() if torch.backends.mkldnn.is_available():
+            return Dense(node.input_shape[0], layer.units)
+        case spec.MaxPool() if max((window := layer.window(node.input_shape)).size) <= MAX_UNROLLED:
+            return MaxPool(window)
+    return layers.lower(node)
+
+
+class Conv(layers.Conv):
+    """oneDNN takes as long over the bias's gradient as over a first layer's kernel's."""
+
+    choice = "summed-bias-gradient"
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = _AlreadyAdded.apply(self.convolve(x, self.bias.detach()), self.bias)
+        return y
+
+
+class _AlreadyAdded(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, y: Tensor, bias: Tensor) -> Tensor:
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> Any:
+        # In two stages, so that the first has long rows to vectorise over.
+        return dy, dy.flatten(0, 1).sum(0).sum(0, dtype=torch.float32)
+
+
+class Dense(layers.Dense):
+    """`mm` goes to MKL, which on AMD's processors reaches a third of oneDNN's rate."""
+
+    choice = "onednn-products"
+
+    def forward(self, x: Tensor) -> Tensor:
+        kind = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
+        y: Tensor = _Product.apply(x.to(kind), self.kernel.to(kind))
+        return (y + self.bias).to(kind)
+
+
+def _by_transpose(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right.T. oneDNN streams `left` as it lies, and repacks `right`."""
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    return product
+
+
+def _transposed(matrix: Tensor) -> Tensor:
+    """Inductor turns whole tiles in registers, which repays its call only on a large matrix."""
+    result: Tensor = _transposed_by_tiles(matrix.detach()) if matrix.numel() > 2**19 else matrix.T
+    return result.contiguous()
+
+
+_transposed_by_tiles = fused(lambda matrix: matrix.T.contiguous())
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, kernel: Tensor) -> Any:
+        ctx.save_for_backward(x, kernel)
+        if kernel.dtype != torch.float32:  # partial sums would each be rounded
+            return x @ kernel
+        # A few rows at a time, so that they are repacked within the cache.
+        rows = max(BLOCK_VALUES // kernel.shape[1], 1024)
+        blocks = zip(x.split(rows, 1), kernel.split(rows), strict=True)
+        return sum(_by_transpose(part, block.T) for part, block in blocks)
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> Any:
+        (x, kernel), dy = ctx.saved_tensors, dy.contiguous()
+        dx = _transposed(_by_transpose(kernel, dy)) if ctx.needs_input_grad[0] else None
+        return dx, _by_transpose(_transposed(x), dy.T)
+
+
+class MaxPool(layers.MaxPool):
+    """Along each row and then down each column, which also finds the first of tied maxima."""
+
+    choice = "pool-by-axes"
+
+    def forward(self, x: Tensor) -> Tensor:
+        for axis in (1, 0):
+            x = _MaxAlong.apply(x, self.window, axis)
+        return x
+
+
+class _MaxAlong(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, window: Window, axis: int) -> Any:
+        ctx.sliding = (window.size[axis], window.stride[axis], window.padding[axis][0], 1 + axis)
+        ctx.length = x.shape[1 + axis]
+        top, winner = _max_along(x.detach(), window.output[axis], *ctx.sliding)
+        ctx.save_for_backward(winner)
+        return top
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> Any:
+        return _max_along_gradient(dy, *ctx.saved_tensors, ctx.length, *ctx.sliding), None, None
+
+
+def _lying_along(values: Tensor, dim: int) -> Tensor:
+    # As floats, because Inductor's vectors of mixed integer widths are slow.
+    return values.float().view(-1, *[1] * (3 - dim))
+
+
+@fused
+def _max_along(x: Tensor, count: int, size: int, stride: int, padding: int, dim: int) -> Any:
+    """The maxima, and the place of each in its window. Repeating the edge is the same as padding
+    with minus infinity, and spares every load a mask."""
+    starts = torch.arange(count) * stride - padding
+    first, *others = ((starts + place).clamp(0, x.shape[dim] - 1) for place in range(size))
+    top = x.index_select(dim, first)
+    winner = _lying_along(first - starts, dim).expand_as(top)
+    for at in others:
+        tap = x.index_select(dim, at)
+        winner = torch.where(tap > top, _lying_along(at - starts, dim), winner)
+        top = torch.maximum(top, tap)
+    return top, winner.to(torch.int8)
+
+
+@fused
+def _max_along_gradient(
+    dy: Tensor, winner: Tensor, length: int, size: int, stride: int, padding: int, dim: int
+) -> Any:
+    positions = torch.arange(length) + padding
+    terms = []
+    for back in range(math.ceil(size / stride)):
+        window = positions // stride - back
+        real = window.clamp(0, dy.shape[dim] - 1)
+        place = _lying_along(torch.where(window == real, positions - real * stride, -1), dim)
+        won = winner.index_select(dim, real).float() == place
+        terms.append(torch.where(won, dy.index_select(dim, real), 0.0))
+    return sum(terms)
