@@ -1,5 +1,6 @@
 """Making JAX ready for a device, and reading its allocator. Keras on JAX uses this too."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -7,6 +8,13 @@ import jax.numpy as jnp
 
 from figbench.backend.interface import WIDENED_BF16, Platform, Precision, Serving, Setup
 from figbench.errors import Unavailable
+
+# XLA's default list also has convolutions, on which YNNPACK takes up to four times Eigen's time.
+_WITHOUT_YNN_CONVOLUTIONS = {
+    "xla_cpu_experimental_ynn_fusion_type": (
+        "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT,LIBRARY_FUSION_TYPE_REDUCE"
+    )
+}
 
 
 def prepare(platform: Platform, precision: Precision) -> None:
@@ -35,6 +43,21 @@ def compute_type(precision: Precision) -> Any:
 def choices(setup: Setup | Serving) -> tuple[str, ...]:
     """XLA on a CPU rounds operands to bfloat16, but then multiplies them as float32."""
     return (WIDENED_BF16,) if (setup.platform, setup.precision) == ("cpu", "bf16") else ()
+
+
+def tuned_choices(platform: Platform) -> tuple[str, ...]:
+    return ("eigen-convolutions",) if _prefers_eigen(platform) else ()
+
+
+def _prefers_eigen(platform: Platform) -> bool:
+    # The option is experimental, so it is given only to the releases on which it was measured.
+    return platform == "cpu" and jax.__version_info__ < (0, 12)
+
+
+def tuned_jit(platform: Platform, function: Callable[..., Any], donate: bool) -> Any:
+    """`donate` gives up the first argument's memory."""
+    options = _WITHOUT_YNN_CONVOLUTIONS if _prefers_eigen(platform) else None
+    return jax.jit(function, donate_argnums=0 if donate else (), compiler_options=options)
 
 
 def allocator_peak_bytes() -> int | None:

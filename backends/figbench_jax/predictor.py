@@ -21,12 +21,14 @@ class JaxPredictor(Predictor):
         dtype = device.compute_type(serving.precision)
         self._network = Network(serving.workload.nodes, dtype)
         self.choices = ("jitted-forward", *device.choices(serving))
+        self._jitted = jax.jit(self._forward)
         if serving.mode == "tuned":
+            self._jitted = device.tuned_jit(serving.platform, self._forward, donate=False)
+            self.choices += device.tuned_choices(serving.platform)
             nodes, rewrites = rewritten(serving.workload)
             self._network = TunedNetwork(nodes, dtype, serving.platform == "cpu")
             self.choices = (*rewrites, *pooling.choices(nodes), *self.choices)
         self._offset, self._params = jnp.asarray(serving.offset), Params()
-        self._jitted = jax.jit(self._forward)
 
     def load(self, params: list[Array]) -> None:
         self._params = self._network.tree([*map(jnp.array, params)])

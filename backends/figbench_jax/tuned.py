@@ -30,7 +30,7 @@ class Resident(NamedTuple):
 class Tuned(JaxTrainer, TunedTrainer):
     def __init__(self, setup: Setup) -> None:
         device.prepare(setup.platform, setup.precision)
-        self._workload = setup.workload
+        self._workload, self._platform = setup.workload, setup.platform
         nodes, rewrites = rewritten(setup.workload)
         network = TunedNetwork(nodes, device.compute_type(setup.precision), setup.platform == "cpu")
         super().__init__(Step(setup.workload, network))
@@ -39,6 +39,7 @@ class Tuned(JaxTrainer, TunedTrainer):
         self._compiled: Any = None
         how = "scanned-epoch" if self._group_length > 1 else "jitted-step"
         self.choices = (*rewrites, *pooling.choices(nodes), how, *device.choices(setup))
+        self.choices += device.tuned_choices(setup.platform)
 
     def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
         groups = jax.block_until_ready(jax.device_put(schedule.in_groups(self._group_length)))
@@ -46,7 +47,7 @@ class Tuned(JaxTrainer, TunedTrainer):
         def steps(carry: Carry) -> Carry:
             if self._compiled is None:
                 # Ahead of time, so that a changed shape is an error and never a silent compile.
-                jitted = jax.jit(self.take_group, donate_argnums=0)
+                jitted = device.tuned_jit(self._platform, self.take_group, donate=True)
                 self._compiled = jitted.lower(carry, self.data, groups[0]).compile()
             ready()
             for group in groups:

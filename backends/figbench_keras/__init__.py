@@ -58,7 +58,7 @@ def _native(engine: str, workload: Workload, params: list[Array]) -> Any:
 native_on_tensorflow, native_on_jax = partial(_native, "tensorflow"), partial(_native, "jax")
 
 ON_TENSORFLOW = Backend(
-    revision=1,
+    revision=2,
     trainers={
         "stock": "figbench_keras.on_tensorflow:Stock",
         "tuned": "figbench_keras.on_tensorflow:Tuned",
@@ -74,7 +74,7 @@ ON_TENSORFLOW = Backend(
 )
 
 ON_JAX = Backend(
-    revision=1,
+    revision=2,
     trainers={"stock": "figbench_keras.on_jax:Stock", "tuned": "figbench_keras.on_jax:Tuned"},
     operations=JAX_OPERATIONS,
     modules=("keras", "jax"),

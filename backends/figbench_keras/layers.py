@@ -17,7 +17,11 @@ def lower_natively(node: Node) -> Any:
     match layer := node.layer:
         case layers.Conv():
             return keras.layers.Conv2D(
-                layer.filters, layer.kernel, layer.stride, layer.padding, **kernel_settings(layer.max_norm)
+                layer.filters,
+                layer.kernel,
+                layer.stride,
+                layer.padding,
+                **kernel_settings(layer.max_norm),
             )
         case layers.Dense():
             return keras.layers.Dense(layer.units, **kernel_settings(layer.max_norm))
@@ -37,7 +41,9 @@ def lower_natively(node: Node) -> Any:
             assert_never(layer)
 
 
-def kernel_settings(max_norm: float | None, kind: Any = keras.constraints.MaxNorm) -> dict[str, Any]:
+def kernel_settings(
+    max_norm: float | None, kind: Any = keras.constraints.MaxNorm
+) -> dict[str, Any]:
     # The plan supplies the values, so none are drawn here.
     constraint = None if max_norm is None else kind(max_norm)
     return {"kernel_initializer": "zeros", "kernel_constraint": constraint}

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import keras
 
 from figbench.backend.feed import HostBatches
-from figbench.backend.interface import Serving, Setup
+from figbench.backend.interface import Platform, Serving, Setup
 from figbench_jax import device
 from figbench_keras.optimizers import lower_optimizer
 from figbench_keras.predictor import KerasPredictor
@@ -36,6 +36,10 @@ class JaxNetwork(Network):
         return jax.tree.map(lambda values: values[-1], logs), state
 
 
+def _execution(platform: Platform) -> Execution:
+    return Execution(platform == "cpu", compile_whole=partial(device.tuned_jit, platform))
+
+
 class _OnJax:
     def _prepare(self, setup: Setup | Serving) -> None:
         device.prepare(setup.platform, setup.precision)
@@ -48,8 +52,9 @@ class _OnJax:
 class Tuned(_OnJax, TunedKeras):
     def __init__(self, setup: Setup) -> None:
         self._prepare(setup)
-        model = JaxNetwork(setup, Execution(on_cpu=setup.platform == "cpu"))
+        model = JaxNetwork(setup, _execution(setup.platform))
         super().__init__(setup, model, lower_optimizer(setup.workload.optimizer))
+        self.choices += device.tuned_choices(setup.platform)
         self.choices += device.choices(setup)
 
     def feed(self, groups: list[Any]) -> Any:
@@ -69,7 +74,9 @@ class Stock(_OnJax, StockKeras):
 class Predictor(_OnJax, KerasPredictor):
     def __init__(self, serving: Serving) -> None:
         self._prepare(serving)
-        super().__init__(serving, Execution(on_cpu=serving.platform == "cpu"))
+        super().__init__(serving, _execution(serving.platform))
+        if serving.mode == "tuned":
+            self.choices += device.tuned_choices(serving.platform)
         self.choices += device.choices(serving)
 
 

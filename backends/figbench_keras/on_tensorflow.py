@@ -74,9 +74,11 @@ class Tuned(TunedKeras, _Trainer):
             model = TensorFlowNetwork(setup, execution)
             super().__init__(setup, model, lower_optimizer(settings))
         else:
-            model = TensorFlowNetwork(setup, execution, tensorflow_cpu.lower)
+            lower = partial(tensorflow_cpu.lower, batch=setup.workload.batch)
+            model = TensorFlowNetwork(setup, execution, lower)
             super().__init__(setup, model, tensorflow_cpu.fused_optimizer(settings))
-            self.choices += tensorflow_cpu.CHOICES
+            model.steps_per_execution = tensorflow_cpu.STEPS_PER_EXECUTION
+            self.choices += tensorflow_cpu.choices(model.stack)
         device.require_placed(setup.platform, model.weights)
 
     def feed(self, groups: list[Any]) -> Any:

@@ -41,8 +41,12 @@ class KerasPredictor(Predictor):
         for node in nodes:
             x = (lower(node, execution) if tuned else lower_natively(node))(x)
         self._model = keras.Model(pictures, keras.ops.cast(x, "float32"))
-        self._model.compile(jit_compile=execution.whole_step if tuned else "auto")
-        self.choices = (*rewrites, "xla-forward" if self._model.jit_compile else "graph-forward")
+        if tuned:
+            execution.compile(self._model)
+        else:
+            self._model.compile()
+        whole = execution.whole_step if tuned else self._model.jit_compile
+        self.choices = (*rewrites, "xla-forward" if whole else "graph-forward")
 
     def load(self, params: list[Array]) -> None:
         _assign(self._model, params)

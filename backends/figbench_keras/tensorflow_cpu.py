@@ -5,24 +5,30 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from figbench.backend.sizes import is_large
 from figbench.spec import layers, optimizers
 from figbench.spec.workload import Node
 from figbench_keras import tuned_layers
 from figbench_keras.layers import kernel_settings
 from figbench_keras.optimizers import PaperAdam, lower_optimizer
 
-CHOICES = ("summed-bias-gradient", "xla-dense-gradient", "fused-optimizer")
+STEPS_PER_EXECUTION = 32
 
 
-def lower(node: Node, execution: tuned_layers.Execution) -> Any:
+def lower(node: Node, execution: tuned_layers.Execution, batch: int) -> Any:
     match layer := node.layer:
-        case layers.Conv():
+        case layers.Conv() if is_large(node, batch):
             geometry = (layer.filters, layer.kernel, layer.stride, layer.padding)
             padding = layer.window(node.input_shape).padding
-            return Conv(padding, *geometry, **kernel_settings(layer.max_norm, MaxNorm))
-        case layers.Dense():
+            return Conv(padding, *geometry, **kernel_settings(layer.max_norm))
+        case layers.Dense() if is_large(node, batch):
             return Dense(layer.units, **kernel_settings(layer.max_norm, MaxNorm))
     return tuned_layers.lower(node, execution)
+
+
+def choices(stack: list[Any]) -> tuple[str, ...]:
+    replaced = {each.choice: 0 for each in stack if isinstance(each, Conv | Dense)}
+    return *replaced, "fused-optimizer", "steps-per-execution"
 
 
 def fused_optimizer(settings: optimizers.Optimizer) -> Any:
@@ -30,6 +36,8 @@ def fused_optimizer(settings: optimizers.Optimizer) -> Any:
 
 
 class Conv(keras.layers.Conv2D):
+    choice = "summed-bias-gradient"
+
     def __init__(self, pads: Any, *args: Any, **settings: Any) -> None:
         super().__init__(*args, **settings)
         self._pads = pads
@@ -54,12 +62,16 @@ class Conv(keras.layers.Conv2D):
             return tf.nn.conv2d_transpose(dy, kernel, shape, self.strides, self.padding.upper())
         # oneDNN's forward convolution is the quicker one.
         turned = tf.transpose(tf.reverse(kernel, (0, 1)), (0, 1, 3, 2))
-        pads = [[k - 1 - p for p in pair] for k, pair in zip(self.kernel_size, self._pads, strict=True)]
+        pads = [
+            [k - 1 - p for p in pair] for k, pair in zip(self.kernel_size, self._pads, strict=True)
+        ]
         return tf.nn.conv2d(dy, turned, 1, [[0, 0], *pads, [0, 0]])
 
 
 class Dense(keras.layers.Dense):
     """TensorFlow's product with a transposed kernel runs at under half of XLA's rate."""
+
+    choice = "xla-dense-gradient"
 
     def call(self, x: Any) -> Any:
         def with_gradient(x: Any, kernel: Any, bias: Any) -> Any:

@@ -27,8 +27,8 @@ class Network(keras.Model):
     def __init__(self, setup: Setup, execution: Execution, lower: Any = lower) -> None:
         super().__init__()
         nodes, rewrites = rewritten(setup.workload)
-        self.whole_step = execution.whole_step
-        how = (*pooling.choices(nodes), "xla-step") if self.whole_step else ("xla-elementwise",)
+        self.execution, whole = execution, execution.whole_step
+        how = (*pooling.choices(nodes), "xla-step") if whole else ("xla-elementwise",)
         self.choices = (*rewrites, *how)
         self.batch = Batch(setup.dataset, setup.workload.augmentation is not None, execution)
         self.stack = [lower(node, execution) for node in nodes]
@@ -59,9 +59,7 @@ class Network(keras.Model):
 class TunedKeras(KerasTrainer, TunedTrainer):
     def __init__(self, setup: Setup, model: Network, optimizer: Any) -> None:
         self._workload, self._group_length = setup.workload, setup.steps_per_call
-        model.compile(optimizer, jit_compile=model.whole_step)
-        if model.jit_compile != model.whole_step:
-            raise RuntimeError("Keras declined to compile the step with XLA")
+        model.execution.compile(model, optimizer)
         super().__init__(model, self._workload.optimizer.slots)
         self.choices = (*model.choices, *(("looped-epoch",) if self._group_length > 1 else ()))
 

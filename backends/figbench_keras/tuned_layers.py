@@ -31,12 +31,24 @@ class Execution:
     compile_part: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None
     """Compiles a chain of elementwise operations. None if XLA compiles the whole step."""
 
+    compile_whole: Callable[[Callable[..., Any], bool], Callable[..., Any]] | None = None
+    """Compiles a step, donating its state or not, in place of Keras, which passes no options."""
+
     @property
     def whole_step(self) -> bool:
         return self.compile_part is None
 
     def fuse(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return self.compile_part(function) if self.compile_part else function
+
+    def compile(self, model: Any, optimizer: Any = None) -> None:
+        by_keras = self.whole_step and not self.compile_whole
+        model.compile(optimizer, jit_compile=by_keras)
+        if model.jit_compile != by_keras:
+            raise RuntimeError("Keras declined to compile the step with XLA")
+        if self.compile_whole:
+            model.train_step = self.compile_whole(model.train_step, True)
+            model.predict_step = self.compile_whole(model.predict_step, False)
 
 
 def lower(node: Node, execution: Execution) -> Any:

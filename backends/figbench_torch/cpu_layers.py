@@ -1,11 +1,13 @@
 """Hand-written gradients for the layers whose usual operators are slow on a CPU."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from figbench.backend.sizes import is_large
 from figbench.spec import layers as spec
 from figbench.spec.layers import Window
 from figbench.spec.workload import Node
@@ -16,15 +18,21 @@ MAX_UNROLLED = 5
 BLOCK_VALUES = 2**20
 
 
-def lower(node: Node) -> nn.Module:
+def lower(node: Node, batch: int, training: bool = True) -> nn.Module:
+    if not is_large(node, batch):
+        return layers.lower(node)
     match layer := node.layer:
-        case spec.Conv():
+        case spec.Conv() if training:
             return Conv(node.input_shape[2], layer.filters, layer.window(node.input_shape))
         case spec.Dense() if torch.backends.mkldnn.is_available():
             return Dense(node.input_shape[0], layer.units)
         case spec.MaxPool() if max((window := layer.window(node.input_shape)).size) <= MAX_UNROLLED:
             return MaxPool(window)
     return layers.lower(node)
+
+
+def choices(modules: Iterable[nn.Module]) -> tuple[str, ...]:
+    return tuple({each.choice: 0 for each in modules if isinstance(each, Conv | Dense | MaxPool)})
 
 
 class Conv(layers.Conv):

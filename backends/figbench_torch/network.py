@@ -1,5 +1,7 @@
 """From a step of the schedule to its loss."""
 
+from functools import partial
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -42,13 +44,17 @@ class Network(nn.Module):
         super().__init__()
         self.augmented = setup.workload.augmentation is not None
         self.platform, self.precision = setup.platform, setup.precision
-        self.layers = nn.ModuleList(map(layers.lower if setup.whole_step else cpu_layers.lower, nodes))
+        by_parts = partial(cpu_layers.lower, batch=setup.workload.batch)
+        self.layers = nn.ModuleList(map(layers.lower if setup.whole_step else by_parts, nodes))
         self.register_buffer("pictures", torch.as_tensor(setup.dataset.pictures), persistent=False)
         self.register_buffer("offset", torch.as_tensor(setup.dataset.offset), persistent=False)
 
     def batch(self, indices: Tensor, warps: Tensor) -> Tensor:
         x = self.pictures.index_select(0, indices)
-        return _warp_and_scale(self.offset, x, warps if self.augmented else None)
+        if self.augmented:
+            warped: Tensor = _warp_and_scale(self.offset, x, warps)
+            return warped
+        return warp_and_scale(self.offset, x)
 
     def forward(self, step: Schedule) -> Tensor:
         x = self.batch(step.indices, step.warps)

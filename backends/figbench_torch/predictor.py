@@ -1,6 +1,7 @@
 """The forward pass: eager in stock mode, and otherwise compiled as the training step is."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from figbench.backend.interface import Predictor, Serving
 from figbench.backend.rewrite import rewritten
 from figbench.portable import Array
-from figbench_torch import device, layers, native
+from figbench_torch import cpu_layers, device, layers, native
 from figbench_torch.network import warp_and_scale
 
 
@@ -22,12 +23,15 @@ class TorchPredictor(Predictor):
             self._offset = torch.as_tensor(serving.offset)
             self._pictures = torch.zeros(workload.batch, *workload.input.shape, dtype=torch.uint8)
             self._logits = torch.zeros(workload.batch, *nodes[-1].output_shape)
+            by_parts = partial(cpu_layers.lower, batch=workload.batch, training=False)
+            lower = by_parts if serving.platform == "cpu" else layers.lower
             self._model = (
-                nn.Sequential(*map(layers.lower, nodes)) if tuned else native.sequential(workload)
+                nn.Sequential(*map(lower, nodes)) if tuned else native.sequential(workload)
             ).requires_grad_(False)
         self._view = layers.keras_view if tuned else native.keras_view
         self._run: Callable[[], None] = self._forward
-        self.choices = (*rewrites, "compiled-elementwise") if tuned else ("eager",)
+        how = (*rewrites, *cpu_layers.choices(self._model.children()), "compiled-elementwise")
+        self.choices = how if tuned else ("eager",)
         if tuned and serving.platform == "cuda":
             self._run = device.capture(layers.fused(self._forward), rewind=lambda: None)
             self.choices = (*rewrites, "compiled-forward", "cuda-graph")

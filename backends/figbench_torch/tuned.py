@@ -9,6 +9,7 @@ from figbench.backend.rewrite import rewritten
 from figbench.plan.schedule import Schedule, epoch_schedule
 from figbench.plan.state import State, initial_state
 from figbench.portable import Array
+from figbench_torch import cpu_layers
 from figbench_torch.device import allocator_peak_bytes, capture, prepare_tuned
 from figbench_torch.layers import Dropout, fused, keras_view
 from figbench_torch.network import Network
@@ -29,7 +30,7 @@ class Step:
             self.position = torch.zeros(1, dtype=torch.int64)
             self.loss_sum = torch.zeros(())
         self.optimizer = Optimizer(setup.workload, self.network.parameters(), keras_view, "tuned")
-        # On a CPU, Inductor's code for max-pooling is slower than the eager operator.
+        # On a CPU the layers compile their own parts, which Inductor does better than the whole.
         self._loss = fused(self._next_loss) if setup.whole_step else self._next_loss
 
     def __call__(self) -> None:
@@ -56,7 +57,12 @@ class Tuned(TunedTrainer):
             self._take_step = capture(step, rewind=step.position.zero_)
         compiled = "compiled-loss" if setup.whole_step else "compiled-elementwise"
         replayed = ("cuda-graph",) if on_card else ()
-        self.choices = (*step.rewrites, compiled, *replayed)
+        self.choices = (
+            *step.rewrites,
+            *cpu_layers.choices(step.network.layers),
+            compiled,
+            *replayed,
+        )
         self._stance = "default"
 
     def load(self, state: State) -> None:

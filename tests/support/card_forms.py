@@ -135,7 +135,7 @@ def run_after_forgetting_the_compiled_step(target, workload):
         import torch
 
         torch.compiler.reset()
-    elif target.backend == "jax":
+    elif target.backend.endswith("jax"):
         import jax
 
         jax.clear_caches()

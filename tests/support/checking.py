@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 from multiprocessing import get_context
 from pkgutil import resolve_name
+from unittest import mock
 
 import pytest
 
-from figbench.backend import registry
+from figbench.backend import registry, sizes
 from figbench.backend.interface import Setup
 from figbench.check.bounds import BOUNDS
 from figbench.check.evidence import gather
@@ -34,6 +35,8 @@ class Target:
     precision: str = "fp32"
     steps_per_call: int = 1
     mode: str = "tuned"
+    as_if_large: bool = False
+    """Lower every layer in the form that a CPU keeps for large ones."""
 
     def __str__(self):
         return f"{self.backend}-{self.mode}-{self.platform}-{self.precision}"
@@ -47,7 +50,9 @@ class Target:
         setup = Setup(workload, dataset, self.platform, self.precision, self.steps_per_call)
         if self.backend is None:
             return NumpyTrainer(setup)
-        return resolve_name(registry.find(self.backend).trainers[self.mode])(setup)
+        limits = {"LEAST_VALUES": 0, "LEAST_WEIGHTS": 0} if self.as_if_large else {}
+        with mock.patch.dict(vars(sizes), limits):
+            return resolve_name(registry.find(self.backend).trainers[self.mode])(setup)
 
     def operations(self):
         return resolve_name(registry.find(self.backend).operations)(self.platform, self.precision)

@@ -78,3 +78,7 @@ def measured_precision(target):
     operations = target.operations()
     operations.prepare()
     return measure_precision(operations)
+
+
+def choices(target, workload):
+    return target.open(workload).choices

@@ -63,9 +63,9 @@ def _on_figtab(layers, subtract_mean):
     )
 
 
-def pool_ties():
+def pool_ties(**window):
     """The white background ties in every pool, and the SReLU's gradient shows which place won."""
-    return _on_figtab([layer("srelu"), layer("max_pool")], subtract_mean=False)
+    return _on_figtab([layer("srelu"), layer("max_pool", **window)], subtract_mean=False)
 
 
 def on_the_kink(activation):

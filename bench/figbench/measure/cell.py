@@ -40,6 +40,7 @@ class Cell:
         self.failure: Failed | None = None
         self.to_retry = False
         self._checked = checked_workload(subject.workload, launcher.mode)
+        self._bounds = BOUNDS[launcher.device.platform, launcher.precision]
         self._choices: tuple[str, ...] = ()
         self._precision: MeasuredPrecision | None = None
         self._findings: list[list[Finding]] = []
@@ -119,12 +120,14 @@ class Cell:
         self._check_seconds += outcome.check_seconds + perf_counter() - started
         if wrong := [finding for finding in findings if not finding.passed]:
             return Failed("wrong_result", "; ".join(map(str, wrong[:2])))
+        if outcome.evidence:
+            self.subject.keep_expected(self._checked, self._bounds)
         if not all(map(math.isfinite, losses)):
             return DIVERGED
         return mislabelled(self.launcher.precision, outcome.precision, findings)
 
     def _judged(self, outcome: Checked) -> Iterator[Finding]:
-        bounds = BOUNDS[self.launcher.device.platform, self.launcher.precision]
+        bounds = self._bounds
         for evidence in outcome.evidence:
             expected = self.subject.expected(self._checked, bounds)
             yield from judge(self._checked, evidence, expected, bounds)

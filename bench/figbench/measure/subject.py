@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from figbench.check.bounds import Bounds
 from figbench.check.expectation import Expectation, expectations
 from figbench.check.logits import expected_logits
 from figbench.data.dataset import training_set
 from figbench.data.stored import Stored
+from figbench.measure import reference_cache
 from figbench.measure.brought import Brought
 from figbench.plan.plan import Plan
 from figbench.portable import Array
@@ -53,10 +55,18 @@ class Subject:
     def expected(self, checked: Workload, bounds: Bounds) -> list[Expectation]:
         """`checked` is the workload, or its form without dropout."""
         if (key := (checked, self.digests.data, bounds)) not in self.known:
-            dataset = training_set(checked, self.stored)
-            plan = Plan(checked, dataset.labels, self.seed)
-            self.known[key] = expectations(plan, dataset, bounds)
+            if not (answers := reference_cache.recall(self._cached_at(checked, bounds))):
+                dataset = training_set(checked, self.stored)
+                answers = expectations(Plan(checked, dataset.labels, self.seed), dataset, bounds)
+            self.known[key] = answers
         return self.known[key]
+
+    def keep_expected(self, checked: Workload, bounds: Bounds) -> None:
+        """Only after a backend has agreed, so that a host's own fault does not outlive its run."""
+        reference_cache.remember(self._cached_at(checked, bounds), self.expected(checked, bounds))
+
+    def _cached_at(self, checked: Workload, bounds: Bounds) -> Path:
+        return reference_cache.path_for(checked, self.digests, self.seed, bounds)
 
     def expected_logits(self, batch: int) -> Array:
         if batch not in self._logits:

@@ -1,0 +1,50 @@
+"""Runs inside a contender's own process, which keeps its loop between calls."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+
+from figbench.check.evidence import gather
+from figbench.worker import timing
+from figbench.worker.ceilings import measure_ceilings
+from figbench.worker.measuring import forget_setup
+from tests.support.specs import plan_and_data
+
+_loop = None
+
+
+class Figbench:
+    def __init__(self, target, workload):
+        self.target, self.trainer = target, target.open(workload)
+        self.plan, _ = plan_and_data(workload)
+        self.trainer.load(self.plan.initial_state())
+        self.allocator_peak_bytes = self.trainer.allocator_peak_bytes
+
+    def epoch_seconds(self):
+        return timing.lap(self.trainer, self.plan.epoch(0)).seconds
+
+
+def start(maker, *arguments):
+    global _loop
+    _loop = resolve_name(maker)(*arguments)
+    _loop.epoch_seconds()
+    forget_setup()
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    _loop.epoch_seconds()
+
+
+def epoch_seconds():
+    return _loop.epoch_seconds()
+
+
+def peak_bytes():
+    """The allocator's on a card, and otherwise the whole process's."""
+    status = Path("/proc/self/status").read_text()
+    return _loop.allocator_peak_bytes() or 1024 * int(status.split("VmHWM:")[1].split()[0])
+
+
+def evidence():
+    return gather(_loop.trainer, _loop.plan, with_sequence=True)
+
+
+def ceilings():
+    return measure_ceilings(_loop.target.operations(), _loop.target.platform)
