@@ -65,7 +65,7 @@ class Loop(Rival):
         """From the first step, as figbench's own: what `fit` sets up is not counted."""
         marks = []
         clock = keras.callbacks.LambdaCallback(
-            on_train_batch_begin=lambda *_: marks.append(perf_counter())
+            on_train_batch_begin=lambda batch, logs: marks.append(perf_counter())
         )
         self.model.fit(self.pictures, self.labels, self.batch, verbose=0, callbacks=[clock])
         return perf_counter() - marks[0]

@@ -97,10 +97,7 @@ def framework_process(target):
     A framework reads its settings once, when it is imported, so no two can share a process.
     """
     environment = target.launcher.environment(cache_folder(f"tested-{target.backend}"))
-    with ProcessPoolExecutor(1, get_context("spawn"), _adopt, (environment,)) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        with mock.patch.dict(os.environ, environment, clear=True):
+            pool.submit(int)  # starts it; glibc reads the allocator's settings only then
         yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
-
-
-def _adopt(environment):
-    os.environ.clear()
-    os.environ.update(environment)
