@@ -16,11 +16,11 @@ from figbench.errors import Unavailable
 _OR_STOCK = "--mode stock needs none."
 
 
-def prepare(platform: Platform, precision: Precision) -> torch.device:
+def prepare(platform: Platform, precision: Precision, backend: str = "torch") -> torch.device:
     if platform == "cuda" and not (torch.version.cuda and torch.cuda.is_available()):
         raise Unavailable(
             f"PyTorch {torch.__version__} cannot use this card. Install a build that suits the "
-            "driver with: figbench setup torch"
+            f"driver with: figbench setup {backend}"
         )
     # By default convolutions use TF32 and matrix products do not.
     torch.backends.cuda.matmul.allow_tf32 = precision == "tf32"
@@ -79,11 +79,15 @@ def _require_triton() -> None:
         )
     if find_spec("triton") is None:
         raise Unavailable("torch.compile needs Triton. Install it with: figbench setup torch")
+    require_c_compiler(otherwise=f" {_OR_STOCK}")
+
+
+def require_c_compiler(otherwise: str) -> None:
     headers = Path(sysconfig.get_path("include"), "Python.h")
     if not (any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang"))) and headers.exists()):
         raise Unavailable(
             "Triton needs a C compiler and Python's headers. Install them, as with "
-            f"`apt install gcc python3-dev`. {_OR_STOCK}"
+            f"`apt install gcc python3-dev`.{otherwise}"
         )
 
 

@@ -6,9 +6,8 @@ import statistics
 
 import pytest
 
-from figbench.backend import registry
 from figbench.machine.host import cpu_has_bf16
-from tests.support.checking import Target, skip_unless_usable
+from tests.support.checking import ON_A_CPU, Target, skip_unless_usable
 
 
 def test_a_default_run(figbench):
@@ -63,7 +62,7 @@ def test_the_reports_command_repeats_it(figbench):
 
 
 def test_every_backend_trains_alike_whatever_the_environment_says(figbench):
-    for name in registry.names():
+    for name in ON_A_CPU:
         skip_unless_usable(Target(name))
     results = figbench.run(
         *figbench.workloads("small"),
@@ -75,9 +74,7 @@ def test_every_backend_trains_alike_whatever_the_environment_says(figbench):
         OMP_NUM_THREADS="1",
         SECRET_TOKEN="hunter2",
     )
-    assert [result["backend"] for result in results] == sorted(
-        [*registry.names(), "numpy", "tuned-only"]
-    )
+    assert [result["backend"] for result in results] == sorted([*ON_A_CPU, "numpy", "tuned-only"])
     for result in results:
         assert result["digests"] == results[0]["digests"]
         assert result["repeats"][0]["losses"] == pytest.approx(
@@ -105,6 +102,19 @@ def test_stock_mode_is_checked_too_and_is_never_another_mode_relabelled(figbench
     options = ("--backend", "tuned-only", "--mode", "stock", *figbench.workloads("miscalculates"))
     wrong, lacking = figbench.run(*options, status=4)
     assert (wrong["status"], lacking["status"]) == ("wrong_result", "unsupported")
+
+
+def test_a_backend_runs_those_of_the_modes_that_it_has(figbench):
+    options = ("--mode", "stock", "--mode", "tuned", *figbench.workloads("small"))
+    (result,) = figbench.run(*options, backend="tuned-only")
+    assert (result["mode"], result["status"]) == ("tuned", "ok")
+
+
+def test_interpreted_kernels_never_give_a_speed(figbench):
+    small = figbench.workloads("small")
+    (result,) = figbench.run(*small, backend="triton", status=3, TRITON_INTERPRET="1")
+    assert (result["status"], result["step_seconds"]) == ("unsupported", None)
+    assert result["reason"] == "The triton backend needs an NVIDIA card."
 
 
 def test_sizes_and_a_sweep_of_batches(figbench):

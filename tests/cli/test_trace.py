@@ -2,14 +2,13 @@ import h5py
 import numpy as np
 import pytest
 
-from figbench.backend import registry
 from figbench.reference.network import inputs, loss_and_gradients
 from figbench.spec.load import load
-from tests.support.checking import Target, skip_unless_usable
+from tests.support.checking import ON_A_CPU, Target, skip_unless_usable
 from tests.support.specs import plan_and_data
 
 
-@pytest.mark.parametrize("backend", registry.names())
+@pytest.mark.parametrize("backend", ON_A_CPU)
 def test_a_trace_holds_what_each_step_saw_and_did(figbench, backend):
     skip_unless_usable(Target(backend))
     options = ("--backend", backend, "--steps", "6", "--seed", "3", "--out", "t.h5")

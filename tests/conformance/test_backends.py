@@ -27,7 +27,7 @@ pytestmark = pytest.mark.parametrize("target", TARGETS, ids=str, indirect=True, 
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_built_in_workloads_pass(target, call, name):
-    workload = specs.shortened(name)
+    workload = specs.shrunk(name) if target.interpreted else specs.shortened(name)
     assert complaints(workload, call(evidence, target, workload), target.bounds) == []
 
 

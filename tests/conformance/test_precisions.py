@@ -8,6 +8,7 @@ import pytest
 from figbench.backend import registry
 from figbench.check.bounds import BOUNDS
 from figbench.check.evidence import checked_workload
+from figbench.spec.load import BUILT_IN
 from tests.support import scenarios, specs
 from tests.support.checking import Target, complaints, evidence, skip_unless_usable
 
@@ -45,6 +46,8 @@ def test_the_copy_probe_really_rewrites_its_tensor(target, call):
 def test_bf16_passes_its_bounds_and_is_not_fp32(target, call, mode, steps_per_call, workload):
     target = replace(target, precision="bf16", mode=mode, steps_per_call=steps_per_call)
     skip_unless_usable(target)
+    if target.interpreted and workload.name in BUILT_IN:
+        workload = specs.shrunk(workload.name)
     workload = checked_workload(workload, mode)
     gathered = call(evidence, target, workload)
     assert complaints(workload, gathered, target.bounds) == []

@@ -12,6 +12,7 @@ from figbench.report.format import Device
     [
         ("torch", "NVIDIA_TF32_OVERRIDE", "0", None),
         ("torch", "CUDA_VISIBLE_DEVICES", "3,1", "GPU-1"),
+        ("triton", "TRITON_INTERPRET", "1", None),
         ("jax", "JAX_DISABLE_JIT", "1", None),
         ("jax", "JAX_PLATFORMS", "cuda,cpu", "cuda"),
         ("jax", "XLA_PYTHON_CLIENT_PREALLOCATE", "true", "false"),

@@ -62,10 +62,11 @@ class Loop(Rival):
         self.pictures = self.pictures.astype("float32") / 255
 
     def epoch_seconds(self):
-        """From the first step, as figbench's own: what `fit` sets up is not counted."""
+        """From the first step, as figbench's own: how `fit` sets up and ends is not counted."""
         marks = []
         clock = keras.callbacks.LambdaCallback(
-            on_train_batch_begin=lambda batch, logs: marks.append(perf_counter())
+            on_train_batch_begin=lambda batch, logs: marks.append(perf_counter()),
+            on_epoch_end=lambda epoch, logs: marks.append(perf_counter()),
         )
         self.model.fit(self.pictures, self.labels, self.batch, verbose=0, callbacks=[clock])
-        return perf_counter() - marks[0]
+        return marks[-1] - marks[0]

@@ -25,6 +25,7 @@ STYLES = {
     },
     # On a CPU, XLA's convolutions are many times slower inside a scan.
     "jax": {"cpu": ["jit"], "cuda": ["jit", "scan"]},
+    "triton": {"cuda": ["loader", "compiled", "graph"]},
     "keras": KERAS,
     "keras-jax": {**KERAS, "cpu": ["fit"]},
 }
@@ -80,6 +81,8 @@ def race(benchmark, device, probes, record_property, request):
         steps = workload.steps_per_epoch
         target = Target(backend, device, precision, steps if device == "cuda" else 1)
         skip_unless_usable(target)
+        if target.interpreted:
+            pytest.skip("needs a card")
         with ExitStack() as processes:
             calls = _started(processes, target, workload)
             times = {style: [] for style in calls}
@@ -127,7 +130,8 @@ def _one_round(workload, batch, device):
 
 def _started(processes, target, workload):
     """A way to call each contender's process. They compile together, and are timed in turns."""
-    loop = f"tests.speed.{target.backend.partition('-')[0]}_loops:Loop"
+    framework = "torch" if target.backend == "triton" else target.backend.partition("-")[0]
+    loop = f"tests.speed.{framework}_loops:Loop"
     # Rivals get stock mode's environment, which leaves the allocator as ordinary code finds it.
     ordinary, how = replace(target, mode="stock"), (workload, target.platform, target.precision)
     entries = {

@@ -42,6 +42,10 @@ class Target:
         return f"{self.backend}-{self.mode}-{self.platform}-{self.precision}"
 
     @property
+    def interpreted(self):
+        return (self.backend, self.platform) == ("triton", "cpu")
+
+    @property
     def bounds(self):
         return BOUNDS[self.platform, self.precision]
 
@@ -83,20 +87,28 @@ def complaints(workload, gathered, bounds, seed=0):
     return [str(found) for found in findings(workload, gathered, bounds, seed) if not found.passed]
 
 
+ON_A_CPU = [name for name in registry.names() if not registry.find(name).needs_card]
+
+
 def skip_unless_usable(target):
-    if reason := target.launcher.why_unsupported:
+    launcher = target.launcher
+    if target.interpreted:  # which only `framework_process` can do, and no worker
+        launcher.installation.runs_on = lambda platform: True
+    if reason := launcher.why_unsupported:
         pytest.skip(reason)
     if (target.backend, target.platform) == ("torch", "cpu") and not shutil.which("c++"):
         pytest.skip("torch.compile needs a C++ compiler")
 
 
 @contextmanager
-def framework_process(target):
+def framework_process(target, interpret=True):
     """Yields a function that calls another in a process with a worker's environment.
 
     A framework reads its settings once, when it is imported, so no two can share a process.
     """
     environment = target.launcher.environment(cache_folder(f"tested-{target.backend}"))
+    if target.interpreted and interpret:
+        environment["TRITON_INTERPRET"] = "1"
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         with mock.patch.dict(os.environ, environment, clear=True):
             pool.submit(int)  # starts it; glibc reads the allocator's settings only then

@@ -37,7 +37,7 @@ def native_logits(backend, workload, params, x):
 
         keras.config.set_dtype_policy("float32")  # the model follows it, and other tests set it
     model = resolve_name(registry.find(backend).native)(workload, params)
-    if backend == "torch":
+    if backend in ("torch", "triton"):
         import torch
 
         assert isinstance(model, torch.nn.Module)

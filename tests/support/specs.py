@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from figbench.data.dataset import training_set
 from figbench.plan.plan import Plan
 from figbench.spec.load import load
-from figbench.spec.workload import Workload
+from figbench.spec.workload import Data, Workload
 
 ADAM = {"type": "adam"}
 MOMENTUM = {"type": "sgd", "rate": 0.05, "momentum": 0.9, "decay": 0.3}
@@ -83,6 +83,14 @@ def shortened(name):
     workload = load(name)
     data = msgspec.structs.replace(workload.data, train=workload.batch * 5 // 2)
     return msgspec.structs.replace(workload, data=data)
+
+
+def shrunk(name):
+    """A built-in workload's layers on few and small pictures, for Triton's interpreter."""
+    replace, workload = msgspec.structs.replace, load(name)
+    side = 27 if name in ("figtab3", "catsdogs1") else 9
+    small = replace(workload.input, shape=(side, side, workload.input.shape[2]))
+    return replace(workload, input=small, batch=3, data=Data(train=8))
 
 
 def plan_and_data(workload, seed=0):

@@ -155,3 +155,5 @@ class Backend:
     """Its `Predictor`, as "module:name". Without one it can be timed, but cannot `train`."""
     native: str | None = None
     """A function from a workload and its parameters to the framework's own kind of model."""
+    needs_card: bool = False
+    """If so, it is `unsupported` on a CPU, and no part of `--backend all` there."""

@@ -25,10 +25,11 @@ def doctor(
         print(f"problem: {error}")
         return Exit.UNAVAILABLE
     print(*_describe(device, device_name), sep="\n")
-    examined = select(backends or ["all"], known)
+    examined = select(backends or ["all"], known, device.platform)
     if not backends:
         for absent in (each for each in known.values() if each not in examined):
-            print(f"\n{absent.name} is not installed. {absent.why_unusable}")
+            if absent.runs_on(device.platform):
+                print(f"\n{absent.name} is not installed. {absent.why_unusable}")
     return max(examine(examined, device, timeout))
 
 

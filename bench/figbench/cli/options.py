@@ -33,7 +33,7 @@ class Precision(StrEnum):
     bf16 = "bf16"
 
 
-BACKENDS = "torch, jax, keras or keras-jax"
+BACKENDS = "torch, jax, keras, keras-jax or triton"
 WORKLOADS = "A name from `figbench list`, or a TOML file."
 PRECISIONS = "Default: tf32 on a card that has it, else fp32."
 FORMS = "A folder of pictures, CIFAR-10, FigTab HDF5, an .npz, or an archive of one."

@@ -87,8 +87,10 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
         workloads |= _at_each_batch(workload, given, *wanted)
     goal = _until(asked.until, asked.budget)
     known = every_installation(asked.python)
-    installations = select(asked.backend, known) if asked.backend else _by_default(defaults, known)
     device = choose_device(device_name)
+    installations = select(asked.backend or ["all"], known, device.platform)
+    if not (asked.backend or defaults.every_backend):
+        installations = [_preferred(installations)]
     chosen_modes = _distinct(asked.mode or defaults.modes)
     chosen_precisions = _distinct(
         asked.precision or [*defaults.precisions, default_precision(device)]
@@ -140,10 +142,9 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
     )
 
 
-def _by_default(defaults: Defaults, known: Mapping[str, Installation]) -> list[Installation]:
-    installed = select(["all"], known)
+def _preferred(installed: list[Installation]) -> Installation:
     preferred = [each for name in ("torch", "jax") for each in installed if each.name == name]
-    return installed if defaults.every_backend else (preferred or installed)[:1]
+    return (preferred or installed)[0]
 
 
 def _distinct(words: Iterable[str]) -> list[Any]:

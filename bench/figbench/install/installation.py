@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from figbench.backend import registry
-from figbench.backend.interface import Backend
+from figbench.backend.interface import Backend, Platform
 from figbench.errors import BadInput, Unavailable
 from figbench.install import choice, survey
 
@@ -50,6 +50,9 @@ class Installation:
     def shared(self) -> bool:
         """Whether that is figbench's own interpreter."""
         return self.python == sys.executable
+
+    def runs_on(self, platform: Platform) -> bool:
+        return platform == "cuda" or not self.backend.needs_card
 
     @cached_property
     def survey(self) -> Survey | str:
@@ -110,12 +113,14 @@ def every_installation(pythons: Sequence[str] = ()) -> dict[str, Installation]:
     return {n: Installation(n, named.get(n, named.get(None))) for n in registry.names()}
 
 
-def select(requested: Sequence[str], known: Mapping[str, Installation]) -> list[Installation]:
-    """The requested backends without repeats, with "all" standing for every one installed."""
+def select(
+    requested: Sequence[str], known: Mapping[str, Installation], platform: Platform
+) -> list[Installation]:
+    """The requested backends without repeats. "all" is every one installed for the platform."""
     names = []
     for name in requested:
         if name == "all":
-            names += _installed(known)
+            names += _installed({n: each for n, each in known.items() if each.runs_on(platform)})
         else:
             registry.find(name)
             names.append(name)

@@ -82,6 +82,7 @@ class Run:
             for subject, installation, precision, mode in itertools.product(
                 subjects, request.installations, request.precisions, request.modes
             )
+            if mode in _modes(installation, request.modes)
         ]
         self._soaks = [_soak(self._cells, request.soak_seconds)] if request.soak_seconds else []
 
@@ -174,6 +175,11 @@ class Run:
         }
         probed = {(probe.backend, probe.precision) for probe in self._probes}
         return [launcher for key, launcher in launchers.items() if key not in probed]
+
+
+def _modes(installation: Installation, asked: list[Mode]) -> list[Mode]:
+    """Those that it has. With none of them, its results must say so."""
+    return [mode for mode in asked if mode in installation.backend.trainers] or asked
 
 
 def _cost(cell: Cell) -> float:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+MULTIPLIERS = (0x2C1B3C6D, 0x297A2D39, 0x7FEB352D, 0x735A2D97)
 _LOW_31_BITS = 0x7FFFFFFF
 
 
@@ -13,7 +14,7 @@ def keep_mask(index: Any, key: Any, rate: float, xp: Any) -> Any:
     low 31 bits because the frameworks share neither an unsigned type nor a logical shift.
     """
     # With one key, nearby keys would give the same mask in another order.
-    x = (((index ^ key[0]) * 0x2C1B3C6D) & _LOW_31_BITS) ^ key[1]
-    for multiplier in (0x297A2D39, 0x7FEB352D, 0x735A2D97):
+    x = (((index ^ key[0]) * MULTIPLIERS[0]) & _LOW_31_BITS) ^ key[1]
+    for multiplier in MULTIPLIERS[1:]:
         x = ((x ^ xp.bitwise_right_shift(x, 15)) * multiplier) & _LOW_31_BITS
     return x >= int(rate * 2**31)

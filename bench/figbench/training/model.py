@@ -182,7 +182,9 @@ class Model:
     def _logits(
         self, pictures: Array, backend: str, device: str | None, precision: str | None
     ) -> Array:
-        launcher = launcher_for(backend, self._python, device, "stock", precision, self._timeout)
+        # Stock mode needs no compiler.
+        mode = "stock" if "stock" in registry.find(backend).trainers else "tuned"
+        launcher = launcher_for(backend, self._python, device, mode, precision, self._timeout)
         task = Serve(
             self.workload, [*map(Tensor.of, self.params)], Tensor.of(self._offset), len(pictures)
         )

@@ -1,0 +1,27 @@
+"""The Triton backend: figbench's own fused kernels, with PyTorch for memory, streams and graphs."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import figbench_torch
+from figbench.backend.interface import Platform
+
+
+def _environment(platform: Platform, cache: Path) -> dict[str, str | None]:
+    return {
+        **figbench_torch.BACKEND.environment(platform, cache),
+        "TRITON_DEBUG": None,
+        "TRITON_INTERPRET": None,
+    }
+
+
+BACKEND = replace(
+    figbench_torch.BACKEND,
+    revision=1,
+    trainers={"tuned": "figbench_triton.tuned:Tuned"},
+    operations="figbench_triton.operations:TritonOperations",
+    modules=("torch", "triton"),  # PyTorch's builds for CUDA bring Triton with them
+    environment=_environment,
+    predictor="figbench_triton.predictor:TritonPredictor",
+    needs_card=True,
+)

@@ -1,0 +1,70 @@
+"""A step as a list of kernel launches, and the streams on which they run."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from triton import cdiv
+
+from figbench_triton.forms import Tile
+
+
+@dataclass(frozen=True)
+class Launch:
+    kernel: Any
+    grid: tuple[int, ...]
+    arguments: tuple[Any, ...]
+    """All but the last, which is the tile."""
+    tile: Tile
+
+    def __call__(self, compile_only: bool = False) -> Any:
+        options = {"num_warps": self.tile.warps, "num_stages": self.tile.stages}
+        return self.kernel.run(
+            *self.arguments, self.tile, grid=self.grid, warmup=compile_only, **options
+        )
+
+
+def over_tiles(kernel: Any, rows: int, columns: int, tile: Tile, *arguments: Any) -> Launch:
+    grid = cdiv(rows, tile.rows), cdiv(columns, tile.columns), tile.parts
+    return Launch(kernel, grid, arguments, tile)
+
+
+def over_columns(kernel: Any, columns: int, tile: Tile, *arguments: Any) -> Launch:
+    return Launch(kernel, (cdiv(columns, tile.columns), tile.parts), arguments, tile)
+
+
+@dataclass(frozen=True)
+class Aside:
+    """Launches that need what came before them, but that nothing later in the step needs."""
+
+    launches: list[Launch]
+
+
+class Program:
+    """Each aside has a stream of its own, which becomes a branch of the captured graph."""
+
+    def __init__(self, parts: list[Launch | Aside], device: torch.device) -> None:
+        self._parts = [part for part in parts if isinstance(part, Launch) or part.launches]
+        self._streams = [
+            torch.cuda.Stream() if isinstance(part, Aside) and device.type == "cuda" else None
+            for part in self._parts
+        ]
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [launch for part in self._parts for launch in _launches(part)]
+
+    def __call__(self) -> None:
+        for part, stream in zip(self._parts, self._streams, strict=True):
+            if stream is not None:
+                stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream) if stream is not None else nullcontext():
+                for launch in _launches(part):
+                    launch()
+        for stream in filter(None, self._streams):
+            torch.cuda.current_stream().wait_stream(stream)
+
+
+def _launches(part: Launch | Aside) -> list[Launch]:
+    return part.launches if isinstance(part, Aside) else [part]
