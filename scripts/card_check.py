@@ -46,7 +46,8 @@ XLA_GRAPHS = {
 }
 LIST_BACKENDS = (
     "from figbench.install.installation import every_installation, select;"
-    "print(*(each.name for each in select(['all'], every_installation(), '%s')))"
+    "from figbench.machine.devices import choose_device;"
+    "print(*(each.name for each in select(['all'], every_installation(), choose_device(%r))))"
 )
 
 
@@ -101,7 +102,7 @@ def run(out: Path, device: str, site: Path) -> bool:
     started = time.monotonic()
     out.mkdir(parents=True, exist_ok=True)
     environment = install_missing(site)
-    listing = [sys.executable, "-c", LIST_BACKENDS % device.partition(":")[0]]
+    listing = [sys.executable, "-c", LIST_BACKENDS % device]
     backends = subprocess.check_output(listing, env=environment, text=True).split()
     # Each run leaves its spare time to those after it, and PyTorch takes longest to compile.
     runs = [("jax-graphs", "jax", XLA_GRAPHS)] if "jax" in backends else []

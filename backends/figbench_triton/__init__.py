@@ -23,5 +23,5 @@ BACKEND = replace(
     modules=("torch", "triton"),  # PyTorch's builds for CUDA bring Triton with them
     environment=_environment,
     predictor="figbench_triton.predictor:TritonPredictor",
-    needs_card=True,
+    oldest_card=(8, 0),
 )

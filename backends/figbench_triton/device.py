@@ -9,7 +9,6 @@ from figbench_torch import device
 from figbench_triton.forms import Arithmetic
 
 OLDEST_TRITON = (3, 6)
-OLDEST_CARD = (8, 0)
 
 
 def prepare(platform: Platform, precision: Precision) -> tuple[torch.device, Arithmetic]:
@@ -26,7 +25,5 @@ def prepare(platform: Platform, precision: Precision) -> tuple[torch.device, Ari
         raise Unavailable("something in this Python, such as a sitecustomize, interprets Triton.")
     found = device.prepare(platform, precision, backend="triton")
     if platform == "cuda":
-        if torch.cuda.get_device_capability() < OLDEST_CARD:
-            raise Unavailable("The triton backend needs a card of compute capability 8.0 or later.")
         device.require_c_compiler(otherwise="")
     return found, Arithmetic.of(precision, interpreted)

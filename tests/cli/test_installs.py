@@ -9,6 +9,8 @@ import sys
 import pytest
 
 from figbench.backend import registry
+from figbench.install.installation import every_installation, select
+from figbench.report.format import Device
 from tests.support.checking import Target, skip_unless_usable
 from tests.support.environments import add_distribution, make_environment
 
@@ -161,3 +163,27 @@ def test_doctor_finds_a_missing_compiler_and_that_stock_mode_needs_none(figbench
     out, _ = figbench("doctor", "--backend", "torch", status=3, CXX="no-such-compiler")
     assert "ok: stock mode" in out
     assert re.search(r"problem: tuned mode: .*no-such-compiler.*apt install g\+\+", out)
+
+
+@pytest.mark.parametrize(
+    ("capability", "mode", "included"),
+    [
+        ((8, 0), "tuned", True),
+        ((9, 0), "stock", False),
+        ((7, 5), "tuned", False),
+        (None, "tuned", False),
+    ],
+)
+def test_all_has_triton_only_where_it_can_run(capability, mode, included):
+    skip_unless_usable(Target("triton"))
+    device = Device("cuda" if capability else "cpu", "a device", 1, compute_capability=capability)
+    names = [each.name for each in select(["all"], every_installation(), device, [mode])]
+    assert "torch" in names
+    assert ("triton" in names) == included
+
+
+def test_triton_is_set_up_without_a_card_only_on_request_and_untried(figbench):
+    skip_unless_usable(Target("triton"))
+    figbench.environment["FIGBENCH_ENVIRONMENTS"] = str(figbench.folder / "environments")
+    assert "add --wheels cuda13" in figbench("setup", "triton", status=3)[1]
+    assert "has not been tried" in figbench("setup", "triton", "--python", sys.executable)[0]

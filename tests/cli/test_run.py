@@ -114,7 +114,7 @@ def test_interpreted_kernels_never_give_a_speed(figbench):
     small = figbench.workloads("small")
     (result,) = figbench.run(*small, backend="triton", status=3, TRITON_INTERPRET="1")
     assert (result["status"], result["step_seconds"]) == ("unsupported", None)
-    assert result["reason"] == "The triton backend needs an NVIDIA card."
+    assert "needs an NVIDIA card" in result["reason"]
 
 
 def test_sizes_and_a_sweep_of_batches(figbench):

@@ -56,6 +56,7 @@ def test_the_native_model_has_the_weights(target, call):
 def test_the_state_is_all_that_training_needs_to_go_on(target, call, mode):
     if target.platform == "cuda":
         pytest.skip("a card may add in any order")
-    target, workload = replace(target, mode=mode), specs.every_layer()
+    skip_unless_usable(target := replace(target, mode=mode))
+    workload = specs.every_layer()
     whole, resumed = (call(predicting.after_two_epochs, target, workload, each) for each in (0, 1))
     np.testing.assert_equal(resumed, whole)

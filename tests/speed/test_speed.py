@@ -104,7 +104,7 @@ def race(benchmark, device, probes, record_property, request):
         assert complaints(workload, gathered, target.bounds) == []
         seconds = {style: statistics.median(each) for style, each in times.items()}
         near = roofline(
-            workload, "tuned", precision, steps, seconds["figbench"], [*probes.values()]
+            workload, "tuned", precision, steps, seconds["figbench"], [probes[backend, precision]]
         )
         benchmark.extra_info.update(
             backend=backend,

@@ -81,6 +81,9 @@ class Loop(Rival):
         home = platform if expert else "cpu"
         self.x, self.y = (torch.as_tensor(a, device=home) for a in (self.pictures, self.labels))
         self.replay = self._captured() if style == "graph" else None
+        if (style, platform) == ("compiled", "cuda"):
+            self.step(self.x[: self.batch], self.y[: self.batch])  # it records on a later call
+            torch.cuda.reset_peak_memory_stats()
 
     def loss(self, x, y):
         x = x.permute(0, 3, 1, 2).float() / 255
@@ -124,6 +127,9 @@ class Loop(Rival):
         torch.get_device_module(self.platform).synchronize()
 
     def allocator_peak_bytes(self):
+        if self.platform == "cuda" and self.style in ("loader", "resident"):
+            torch.cuda.reset_peak_memory_stats()  # forgets cuDNN's trials, as `capture` does
+            self.epoch()
         return allocator_peak_bytes(torch.device(self.platform))
 
     def _order(self):

@@ -87,13 +87,13 @@ def complaints(workload, gathered, bounds, seed=0):
     return [str(found) for found in findings(workload, gathered, bounds, seed) if not found.passed]
 
 
-ON_A_CPU = [name for name in registry.names() if not registry.find(name).needs_card]
+ON_A_CPU = [name for name in registry.names() if not registry.find(name).oldest_card]
 
 
 def skip_unless_usable(target):
     launcher = target.launcher
     if target.interpreted:  # which only `framework_process` can do, and no worker
-        launcher.installation.runs_on = lambda platform: True
+        launcher.installation.why_not_on = lambda device: None
     if reason := launcher.why_unsupported:
         pytest.skip(reason)
     if (target.backend, target.platform) == ("torch", "cpu") and not shutil.which("c++"):

@@ -88,7 +88,7 @@ def shortened(name):
 def shrunk(name):
     """A built-in workload's layers on few and small pictures, for Triton's interpreter."""
     replace, workload = msgspec.structs.replace, load(name)
-    side = 27 if name in ("figtab3", "catsdogs1") else 9
+    side = 32 if name in ("figtab3", "catsdogs1") else 9
     small = replace(workload.input, shape=(side, side, workload.input.shape[2]))
     return replace(workload, input=small, batch=3, data=Data(train=8))
 

@@ -155,5 +155,6 @@ class Backend:
     """Its `Predictor`, as "module:name". Without one it can be timed, but cannot `train`."""
     native: str | None = None
     """A function from a workload and its parameters to the framework's own kind of model."""
-    needs_card: bool = False
-    """If so, it is `unsupported` on a CPU, and no part of `--backend all` there."""
+    oldest_card: tuple[int, int] | None = None
+    """If it needs a card, the least compute capability. On other devices it is `unsupported`, and
+    no part of `--backend all`."""

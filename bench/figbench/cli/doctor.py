@@ -25,10 +25,10 @@ def doctor(
         print(f"problem: {error}")
         return Exit.UNAVAILABLE
     print(*_describe(device, device_name), sep="\n")
-    examined = select(backends or ["all"], known, device.platform)
+    examined = select(backends or ["all"], known, device)
     if not backends:
         for absent in (each for each in known.values() if each not in examined):
-            if absent.runs_on(device.platform):
+            if not absent.why_not_on(device):
                 print(f"\n{absent.name} is not installed. {absent.why_unusable}")
     return max(examine(examined, device, timeout))
 
@@ -51,7 +51,7 @@ def examine(installations: Sequence[Installation], device: Device, timeout: floa
 def _findings(
     installation: Installation, device: Device, timeout: float
 ) -> Iterator[tuple[Exit, str]]:
-    if reason := installation.why_unusable:
+    if reason := installation.why_not_on(device) or installation.why_unusable:
         yield Exit.UNAVAILABLE, reason
         return
     for problem in wheels.problems(installation, device):

@@ -88,10 +88,10 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
     goal = _until(asked.until, asked.budget)
     known = every_installation(asked.python)
     device = choose_device(device_name)
-    installations = select(asked.backend or ["all"], known, device.platform)
+    chosen_modes = _distinct(asked.mode or defaults.modes)
+    installations = select(asked.backend or ["all"], known, device, chosen_modes)
     if not (asked.backend or defaults.every_backend):
         installations = [_preferred(installations)]
-    chosen_modes = _distinct(asked.mode or defaults.modes)
     chosen_precisions = _distinct(
         asked.precision or [*defaults.precisions, default_precision(device)]
     )

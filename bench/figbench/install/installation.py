@@ -14,9 +14,10 @@ import msgspec
 from msgspec import Struct
 
 from figbench.backend import registry
-from figbench.backend.interface import Backend, Platform
+from figbench.backend.interface import Backend
 from figbench.errors import BadInput, Unavailable
 from figbench.install import choice, survey
+from figbench.report.format import Device
 
 WORKER_MODULES = ("filelock", "msgspec", "numpy", "platformdirs")
 """All that a measuring worker needs beside its framework."""
@@ -51,8 +52,14 @@ class Installation:
         """Whether that is figbench's own interpreter."""
         return self.python == sys.executable
 
-    def runs_on(self, platform: Platform) -> bool:
-        return platform == "cuda" or not self.backend.needs_card
+    def why_not_on(self, device: Device) -> str | None:
+        oldest = self.backend.oldest_card
+        if not oldest or (device.compute_capability or (0, 0)) >= oldest:
+            return None
+        return (
+            f"The {self.name} backend needs an NVIDIA card of compute capability "
+            f"{oldest[0]}.{oldest[1]} or later."
+        )
 
     @cached_property
     def survey(self) -> Survey | str:
@@ -114,13 +121,21 @@ def every_installation(pythons: Sequence[str] = ()) -> dict[str, Installation]:
 
 
 def select(
-    requested: Sequence[str], known: Mapping[str, Installation], platform: Platform
+    requested: Sequence[str],
+    known: Mapping[str, Installation],
+    device: Device,
+    modes: Sequence[str] = ("tuned", "stock"),
 ) -> list[Installation]:
-    """The requested backends without repeats. "all" is every one installed for the platform."""
+    """The requested backends without repeats. "all" is every installed one that suits the device
+    and has one of the modes."""
+
+    def suits(each: Installation) -> bool:
+        return not each.why_not_on(device) and any(mode in each.backend.trainers for mode in modes)
+
     names = []
     for name in requested:
         if name == "all":
-            names += _installed({n: each for n, each in known.items() if each.runs_on(platform)})
+            names += _installed({name: each for name, each in known.items() if suits(each)})
         else:
             registry.find(name)
             names.append(name)

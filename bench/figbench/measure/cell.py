@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from time import perf_counter
 
-from figbench.check.bounds import BOUNDS
+from figbench.check.bounds import BOUNDS, Bounds
 from figbench.check.evidence import checked_workload
 from figbench.check.logits import judge_logits
 from figbench.check.verdict import Finding, judge
@@ -40,7 +40,6 @@ class Cell:
         self.failure: Failed | None = None
         self.to_retry = False
         self._checked = checked_workload(subject.workload, launcher.mode)
-        self._bounds = BOUNDS[launcher.device.platform, launcher.precision]
         self._choices: tuple[str, ...] = ()
         self._precision: MeasuredPrecision | None = None
         self._findings: list[list[Finding]] = []
@@ -52,6 +51,10 @@ class Cell:
         workload, launcher = self.subject.workload, self.launcher
         backend = launcher.installation.name
         return workload.name, workload.batch, backend, launcher.mode, launcher.precision
+
+    @property
+    def _bounds(self) -> Bounds:
+        return BOUNDS[self.launcher.device.platform, self.launcher.precision]
 
     def restore(self, result: Result) -> None:
         """Carry on from an earlier run. Any failure but a wrong result gets another try."""

@@ -38,9 +38,11 @@ class Launcher:
         """What can be told without starting a worker."""
         if self.mode not in self.installation.backend.trainers:
             return f"The {self.installation.name} backend has no {self.mode} mode."
-        if not self.installation.runs_on(self.device.platform):
-            return f"The {self.installation.name} backend needs an NVIDIA card."
-        return self.installation.why_unusable or why_not_precision(self.device, self.precision)
+        return (
+            self.installation.why_not_on(self.device)
+            or self.installation.why_unusable
+            or why_not_precision(self.device, self.precision)
+        )
 
     def environment(self, cache: Path) -> dict[str, str]:
         return worker_environment(self.installation.backend, self.device, self.mode, cache)

@@ -13,7 +13,7 @@ from figbench.check.expectation import Expectation
 from figbench.data import cache
 from figbench.storage import cache_folder
 
-_PACKAGES = ("check", "plan", "reference", "spec")
+_PACKAGES = ("check", "data", "plan", "reference", "spec")
 
 
 def path_for(*question: object) -> Path:
