@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from figbench.backend.interface import WIDENED_BF16, Platform, Precision, Serving, Setup
+from figbench.backend.interface import WIDENED_BF16, Mode, Platform, Precision, Serving, Setup
 from figbench.errors import Unavailable
 
 # XLA's default list also has convolutions, on which YNNPACK takes up to four times Eigen's time.
@@ -40,13 +40,11 @@ def compute_type(precision: Precision) -> Any:
     return jnp.bfloat16 if precision == "bf16" else jnp.float32
 
 
-def choices(setup: Setup | Serving) -> tuple[str, ...]:
-    """XLA on a CPU rounds operands to bfloat16, but then multiplies them as float32."""
-    return (WIDENED_BF16,) if (setup.platform, setup.precision) == ("cpu", "bf16") else ()
-
-
-def tuned_choices(platform: Platform) -> tuple[str, ...]:
-    return ("eigen-convolutions",) if _prefers_eigen(platform) else ()
+def choices(setup: Setup | Serving, mode: Mode) -> tuple[str, ...]:
+    # XLA on a CPU rounds operands to bfloat16, but then multiplies them as float32.
+    widened = (WIDENED_BF16,) if (setup.platform, setup.precision) == ("cpu", "bf16") else ()
+    eigen = ("eigen-convolutions",) if mode == "tuned" and _prefers_eigen(setup.platform) else ()
+    return *widened, *eigen
 
 
 def _prefers_eigen(platform: Platform) -> bool:

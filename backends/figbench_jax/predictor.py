@@ -20,11 +20,10 @@ class JaxPredictor(Predictor):
         device.prepare(serving.platform, serving.precision)
         dtype = device.compute_type(serving.precision)
         self._network = Network(serving.workload.nodes, dtype)
-        self.choices = ("jitted-forward", *device.choices(serving))
+        self.choices = ("jitted-forward", *device.choices(serving, serving.mode))
         self._jitted = jax.jit(self._forward)
         if serving.mode == "tuned":
             self._jitted = device.tuned_jit(serving.platform, self._forward, donate=False)
-            self.choices += device.tuned_choices(serving.platform)
             nodes, rewrites = rewritten(serving.workload)
             self._network = TunedNetwork(nodes, dtype, serving.platform == "cpu")
             self.choices = (*rewrites, *pooling.choices(nodes), *self.choices)

@@ -24,7 +24,7 @@ class Stock(JaxTrainer):
         self._setup, self._guard = setup, TraceGuard()
         self._offset = jnp.asarray(setup.dataset.offset)
         self._train_step = jax.jit(self._take, donate_argnums=0)
-        self.choices = ("host-batches", "jitted-step", *device.choices(setup))
+        self.choices = ("host-batches", "jitted-step", *device.choices(setup, "stock"))
 
     def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
         batches = HostBatches(self._setup, schedule)

@@ -38,8 +38,7 @@ class Tuned(JaxTrainer, TunedTrainer):
         self._group_length = setup.steps_per_call
         self._compiled: Any = None
         how = "scanned-epoch" if self._group_length > 1 else "jitted-step"
-        self.choices = (*rewrites, *pooling.choices(nodes), how, *device.choices(setup))
-        self.choices += device.tuned_choices(setup.platform)
+        self.choices = (*rewrites, *pooling.choices(nodes), how, *device.choices(setup, "tuned"))
 
     def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
         groups = jax.block_until_ready(jax.device_put(schedule.in_groups(self._group_length)))

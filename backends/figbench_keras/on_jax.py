@@ -54,8 +54,7 @@ class Tuned(_OnJax, TunedKeras):
         self._prepare(setup)
         model = JaxNetwork(setup, _execution(setup.platform))
         super().__init__(setup, model, lower_optimizer(setup.workload.optimizer))
-        self.choices += device.tuned_choices(setup.platform)
-        self.choices += device.choices(setup)
+        self.choices += device.choices(setup, "tuned")
 
     def feed(self, groups: list[Any]) -> Any:
         return _Indexed(jax.block_until_ready(jax.device_put(groups)))
@@ -65,7 +64,7 @@ class Stock(_OnJax, StockKeras):
     def __init__(self, setup: Setup) -> None:
         self._prepare(setup)
         super().__init__(setup, setup.workload.nodes)
-        self.choices += device.choices(setup)
+        self.choices += device.choices(setup, "stock")
 
     def feed(self, batches: HostBatches) -> Any:
         return _Indexed(batches)
@@ -75,9 +74,7 @@ class Predictor(_OnJax, KerasPredictor):
     def __init__(self, serving: Serving) -> None:
         self._prepare(serving)
         super().__init__(serving, _execution(serving.platform))
-        if serving.mode == "tuned":
-            self.choices += device.tuned_choices(serving.platform)
-        self.choices += device.choices(serving)
+        self.choices += device.choices(serving, serving.mode)
 
 
 class _Indexed(keras.utils.PyDataset):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from figbench.backend.interface import Precision
+from figbench.plan.masks import drop_below
 from figbench.spec import layers
 from figbench.spec.optimizers import Adam, Optimizer
 from figbench.spec.workload import Node
@@ -100,7 +101,6 @@ class Ending:
     srelu: bool
     pooled: bool
     drop_below: int
-    """A 31-bit hash under this drops its element."""
     keep_scale: float
     trains: bool
     """Whether a gradient will come back."""
@@ -111,7 +111,7 @@ class Ending:
         activation = stage.activation and stage.activation.layer
         rate = getattr(stage.dropout and stage.dropout.layer, "rate", 0.0)
         kinds = isinstance(activation, layers.ReLU), isinstance(activation, layers.SReLU)
-        dropping = int(rate * 2**31), 1 / (1 - rate)
+        dropping = drop_below(rate), 1 / (1 - rate)
         return cls(height, width, channels, *kinds, bool(stage.pool), *dropping, trains)
 
     @property

@@ -1,5 +1,6 @@
 """A step as a list of kernel launches, and the streams on which they run."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import torch
 from triton import cdiv
 
+from figbench_torch.device import capture
 from figbench_triton.forms import Tile
 
 
@@ -45,15 +47,24 @@ class Program:
     """Each aside has a stream of its own, which becomes a branch of the captured graph."""
 
     def __init__(self, parts: list[Launch | Aside], device: torch.device) -> None:
+        self._on_card = device.type == "cuda"
         self._parts = [part for part in parts if isinstance(part, Launch) or part.launches]
         self._streams = [
-            torch.cuda.Stream() if isinstance(part, Aside) and device.type == "cuda" else None
+            torch.cuda.Stream() if isinstance(part, Aside) and self._on_card else None
             for part in self._parts
         ]
 
     @property
     def launches(self) -> list[Launch]:
         return [launch for part in self._parts for launch in _launches(part)]
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return f"{len(self.launches)}-kernels", *(("cuda-graph",) if self._on_card else ())
+
+    def replayer(self, rewind: Callable[[], object] = lambda: None) -> Callable[[], None]:
+        """On a card, the replay of one graph. Capturing it runs the program a few times."""
+        return capture(self, rewind) if self._on_card else self
 
     def __call__(self) -> None:
         for part, stream in zip(self._parts, self._streams, strict=True):

@@ -1,7 +1,6 @@
 """A network's memory, stage by stage, and the launches that pass through it."""
 
 import math
-from collections.abc import Iterable
 
 import torch
 from torch import Tensor
@@ -20,7 +19,7 @@ class Network:
 
     def __init__(
         self,
-        stages: Iterable[Stage],
+        stages: list[Stage],
         batch: int,
         inlet: Inlet,
         gathering: Gathering | None,
@@ -32,7 +31,7 @@ class Network:
         self.states: list[Tensor] = []
         """Views (1 + slots, *shape), in the order of the plan's parameters."""
         self._sources: list[sources.Source] = []
-        stages, trains = list(stages), False
+        trains = False
         for number, stage in enumerate(stages, start=1):
             trains |= slots is not None and stage.trainable
             sliding, ending = Sliding.of(stage.source, batch, gathering), Ending.of(stage, trains)

@@ -1,13 +1,11 @@
 """The forward pass alone, from the same kernels."""
 
-from collections.abc import Callable
-
 import torch
 
 from figbench.backend.interface import Predictor, Serving
 from figbench.portable import Array
 from figbench_torch import native
-from figbench_torch.device import allocator_peak_bytes, capture
+from figbench_torch.device import allocator_peak_bytes
 from figbench_triton.device import prepare
 from figbench_triton.forms import Gathering, Inlet
 from figbench_triton.launches import Program
@@ -28,11 +26,7 @@ class TritonPredictor(Predictor):
             inlet = Inlet(self._pictures, in_order, in_order, torch.as_tensor(serving.offset))
             self._network = Network(grouped(workload.nodes), batch, inlet, gathering, arithmetic)
             self._program = Program([*self._network.forward()], self._device)
-        self._run: Callable[[], None] = self._program
-        self.choices: tuple[str, ...] = (f"{len(self._program.launches)}-kernels",)
-        if serving.platform == "cuda":
-            self._run = capture(self._program, rewind=lambda: None)
-            self.choices += ("cuda-graph",)
+        self._run, self.choices = self._program.replayer(), self._program.choices
 
     def load(self, params: list[Array]) -> None:
         native.assign((held[0] for held in self._network.states), params)

@@ -8,7 +8,7 @@ from figbench.backend.interface import Setup, TunedTrainer
 from figbench.plan.schedule import Schedule, epoch_schedule
 from figbench.plan.state import State
 from figbench.portable import Array
-from figbench_torch.device import allocator_peak_bytes, capture
+from figbench_torch.device import allocator_peak_bytes
 from figbench_torch.native import assign
 from figbench_triton import tiles
 from figbench_triton.device import prepare
@@ -51,12 +51,9 @@ class Tuned(TunedTrainer):
         self._workload = setup.workload
         self._device, self._arithmetic = prepare(setup.platform, setup.precision)
         self._step = step = Step(setup, self._device, self._arithmetic)
-        self._take_step: Callable[[], None] = step.program
+        self._take_step = step.program.replayer(rewind=step.timetable.position.zero_)
         self._steps_taken = 0
-        self.choices: tuple[str, ...] = (f"{len(step.program.launches)}-kernels",)
-        if setup.platform == "cuda":
-            self._take_step = capture(step.program, rewind=step.timetable.position.zero_)
-            self.choices += ("cuda-graph",)
+        self.choices = step.program.choices
 
     def load(self, state: State) -> None:
         for n, held in enumerate(self._step.network.states):

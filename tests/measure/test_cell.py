@@ -39,6 +39,10 @@ def test_a_second_run_finds_the_reference_cached_and_still_tells_wrong_from_righ
     assert (failure.status, runs) == ("wrong_result", 0)
 
     (stored,) = tmp_path.iterdir()
+    written = stored.stat().st_ino
+    checked_by_a_new_run(workload, right)
+    assert stored.stat().st_ino == written
+
     stored.write_bytes(stored.read_bytes().replace(b"leeways", b"leewayz"))
     assert checked_by_a_new_run(workload, right) == (None, 1)
     assert checked_by_a_new_run(workload, wrong, seed=1) == (None, 1)

@@ -1,15 +1,16 @@
 """Runs inside a contender's own process, which keeps its loop between calls."""
 
-from pathlib import Path
+import os
 from pkgutil import resolve_name
 
 from figbench.check.evidence import gather
+from figbench.machine.host_watch import HostWatch
 from figbench.worker import timing
 from figbench.worker.ceilings import measure_ceilings
 from figbench.worker.measuring import forget_setup
 from tests.support.specs import plan_and_data
 
-_loop = None
+_loop, _watch = None, HostWatch()
 
 
 class Figbench:
@@ -28,7 +29,7 @@ def start(maker, *arguments):
     _loop = resolve_name(maker)(*arguments)
     _loop.epoch_seconds()
     forget_setup()
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    _watch.open(os.getpid())
     _loop.epoch_seconds()
 
 
@@ -38,8 +39,8 @@ def epoch_seconds():
 
 def peak_bytes():
     """The allocator's on a card, and otherwise the whole process's."""
-    status = Path("/proc/self/status").read_text()
-    return _loop.allocator_peak_bytes() or 1024 * int(status.split("VmHWM:")[1].split()[0])
+    _watch.close()
+    return _loop.allocator_peak_bytes() or _watch.resident_peak_bytes
 
 
 def evidence():

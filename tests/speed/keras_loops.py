@@ -8,6 +8,7 @@ from keras import ops
 from figbench.spec import layers
 from figbench.spec.optimizers import Adam
 from figbench_keras.layers import lower_natively
+from figbench_keras.trainer import prepare_keras
 from tests.speed.rival import Rival
 
 
@@ -41,7 +42,7 @@ class Loop(Rival):
 
             self.allocator_peak_bytes = lambda: device.allocator_peak_bytes(platform)
         device.prepare(platform, precision)
-        keras.config.set_dtype_policy("mixed_bfloat16" if precision == "bf16" else "float32")
+        prepare_keras(keras.config.backend(), precision)
         stack = [*map(_layer, workload.nodes)]
         if workload.augmentation:
             shifts = keras.layers.RandomTranslation(0.1, 0.1, "nearest", "nearest")

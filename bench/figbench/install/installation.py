@@ -9,12 +9,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 from msgspec import Struct
 
 from figbench.backend import registry
-from figbench.backend.interface import Backend
+from figbench.backend.interface import Backend, Mode
 from figbench.errors import BadInput, Unavailable
 from figbench.install import choice, survey
 from figbench.report.format import Device
@@ -124,7 +125,7 @@ def select(
     requested: Sequence[str],
     known: Mapping[str, Installation],
     device: Device,
-    modes: Sequence[str] = ("tuned", "stock"),
+    modes: Sequence[str] = get_args(Mode),
 ) -> list[Installation]:
     """The requested backends without repeats. "all" is every installed one that suits the device
     and has one of the modes."""

@@ -123,8 +123,7 @@ class Cell:
         self._check_seconds += outcome.check_seconds + perf_counter() - started
         if wrong := [finding for finding in findings if not finding.passed]:
             return Failed("wrong_result", "; ".join(map(str, wrong[:2])))
-        if outcome.evidence:
-            self.subject.keep_expected(self._checked, self._bounds)
+        self.subject.keep_expected(self._checked, self._bounds)
         if not all(map(math.isfinite, losses)):
             return DIVERGED
         return mislabelled(self.launcher.precision, outcome.precision, findings)

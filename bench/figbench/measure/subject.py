@@ -32,6 +32,7 @@ class Subject:
     task: Task = "training"
     goal: Goal | None = None
     _logits: dict[int, Array] = field(default_factory=dict, init=False)
+    _to_keep_at: dict[tuple[Workload, Bounds], Path] = field(default_factory=dict, init=False)
 
     @property
     def stored(self) -> Stored | None:
@@ -55,18 +56,18 @@ class Subject:
     def expected(self, checked: Workload, bounds: Bounds) -> list[Expectation]:
         """`checked` is the workload, or its form without dropout."""
         if (key := (checked, self.digests.data, bounds)) not in self.known:
-            if not (answers := reference_cache.recall(self._cached_at(checked, bounds))):
+            path = reference_cache.path_for(checked, self.digests, self.seed, bounds)
+            if not (answers := reference_cache.recall(path)):
                 dataset = training_set(checked, self.stored)
                 answers = expectations(Plan(checked, dataset.labels, self.seed), dataset, bounds)
+                self._to_keep_at[checked, bounds] = path
             self.known[key] = answers
         return self.known[key]
 
     def keep_expected(self, checked: Workload, bounds: Bounds) -> None:
         """Only after a backend has agreed, so that a host's own fault does not outlive its run."""
-        reference_cache.remember(self._cached_at(checked, bounds), self.expected(checked, bounds))
-
-    def _cached_at(self, checked: Workload, bounds: Bounds) -> Path:
-        return reference_cache.path_for(checked, self.digests, self.seed, bounds)
+        if path := self._to_keep_at.pop((checked, bounds), None):
+            reference_cache.remember(path, self.expected(checked, bounds))
 
     def expected_logits(self, batch: int) -> Array:
         if batch not in self._logits:

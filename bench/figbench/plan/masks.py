@@ -17,4 +17,9 @@ def keep_mask(index: Any, key: Any, rate: float, xp: Any) -> Any:
     x = (((index ^ key[0]) * MULTIPLIERS[0]) & _LOW_31_BITS) ^ key[1]
     for multiplier in MULTIPLIERS[1:]:
         x = ((x ^ xp.bitwise_right_shift(x, 15)) * multiplier) & _LOW_31_BITS
-    return x >= int(rate * 2**31)
+    return x >= drop_below(rate)
+
+
+def drop_below(rate: float) -> int:
+    """A 31-bit hash under this drops its element."""
+    return int(rate * 2**31)
