@@ -1,9 +1,13 @@
 """Whole nights through the real command, with real workers on fake cards."""
 
+import time
+
 import pytest
 
 from figbench.cli import nightly as command
+from figbench.measure.run import Run
 from figbench.report.file import find, read
+from figbench.report.words import timestamp
 from tests.support.fake_driver import GTX950, H100
 
 
@@ -102,6 +106,15 @@ def requested(cli, monkeypatch):
     found = []
     monkeypatch.setattr(command, "_measure", stop)
     return run
+
+
+def test_runs_that_start_within_a_second_keep_their_order(requested):
+    request, _, _ = requested("--history", "h", "--device", "cpu")
+    starts = []
+    for _ in range(3):
+        starts.append(timestamp(Run(request).report().started))
+        time.sleep(0.01)
+    assert starts[0] < starts[1] < starts[2]
 
 
 def test_the_default_set_and_a_command_that_repeats_it(requested):

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from time import monotonic
 from typing import Protocol
 
@@ -21,6 +20,7 @@ from figbench.measure.resume import require_same_conditions
 from figbench.measure.subject import Expectations, Subject
 from figbench.report import summary
 from figbench.report.format import Ceilings, Device, Report, Result, Size, Task, Until
+from figbench.report.words import now
 from figbench.spec.cost import nominal_step_seconds, step_flops
 from figbench.spec.workload import Workload
 from figbench.worker.messages import Failed, Probe, Probed
@@ -58,7 +58,7 @@ class Observer(Listener, Protocol):
 class Run:
     def __init__(self, request: Request) -> None:
         self._request, self._host = request, describe_host()
-        self._starts = [datetime.now(UTC).isoformat(timespec="seconds")]
+        self._starts = [now()]
         self._complete = False
         self._until = request.until
         self._probes: list[Ceilings] = []
@@ -93,8 +93,8 @@ class Run:
         for result in earlier.results:
             cells[key_of(result)].restore(result)
         retrying = any(cell.to_retry for cell in self._cells)
-        now = self._starts if retrying or not earlier.complete else []
-        self._starts = [earlier.started, *earlier.resumed, *now]
+        again = self._starts if retrying or not earlier.complete else []
+        self._starts = [earlier.started, *earlier.resumed, *again]
         self._until = earlier.until
         self._probes = [probe for probe in earlier.ceilings if probe.reason is None]
 

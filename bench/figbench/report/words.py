@@ -35,6 +35,11 @@ def size_text(size: int) -> str:
     return f"{size / 2**30:,.1f} GiB" if size >= 2**30 else f"{size / 2**20:,.1f} MiB"
 
 
+def now() -> str:
+    """A run's start. Runs are put in order by it, and two can start within a second."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
 def timestamp(started: str) -> float:
     try:
         time = datetime.fromisoformat(started)

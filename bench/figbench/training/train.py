@@ -1,7 +1,6 @@
 """A whole `train`: its seeds one after another, and the report of their time to a goal."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,6 +16,7 @@ from figbench.measure.single import launcher_for
 from figbench.measure.subject import Subject
 from figbench.report.file import encode, read
 from figbench.report.format import Goal, Report, Result, size_of
+from figbench.report.words import now
 from figbench.sources.source import Progress
 from figbench.spec.load import load
 from figbench.storage import atomically, exclusively, why_unwritable, writable_cache
@@ -100,7 +100,7 @@ def _run(
         while stale:
             stale.pop().unlink(missing_ok=True)
 
-    starts, histories, report = [datetime.now(UTC).isoformat(timespec="seconds")], {}, None
+    starts, histories, report = [now()], {}, None
     if request.resume and (request.out / folder.REPORT).exists():
         earlier = read(request.out / folder.REPORT)
         starts = [earlier.started, *earlier.resumed, *starts]
