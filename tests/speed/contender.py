@@ -39,8 +39,10 @@ def epoch_seconds():
 
 def peak_bytes():
     """The allocator's on a card, and otherwise the whole process's."""
+    if on_card := _loop.allocator_peak_bytes():
+        return on_card
     _watch.close()
-    return _loop.allocator_peak_bytes() or _watch.resident_peak_bytes
+    return _watch.resident_peak_bytes
 
 
 def evidence():
