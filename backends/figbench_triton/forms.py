@@ -85,6 +85,15 @@ class Sliding:
         return self.batch * self.out_height * self.out_width
 
     @property
+    def cells_down(self) -> int:
+        """Cut into cells as large as the stride, the padded input has this many rows of them."""
+        return math.ceil((self.top + self.height) / self.row_step)
+
+    @property
+    def cells_across(self) -> int:
+        return math.ceil((self.left + self.width) / self.column_step)
+
+    @property
     def parameters(self) -> int:
         """Of a product, whose kernel and bias lie together."""
         return (self.depth + 1) * self.filters
@@ -161,3 +170,5 @@ class Tile:
     """The terms of one part."""
     warps: int = 4
     stages: int = 3
+    chained: bool = False
+    """Whether its launch overlaps the kernel before it (programmatic dependent launch)."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -21,10 +21,23 @@ class Launch:
     tile: Tile
 
     def __call__(self, compile_only: bool = False) -> Any:
-        options = {"num_warps": self.tile.warps, "num_stages": self.tile.stages}
+        tile = self.tile
+        options = {"num_warps": tile.warps, "num_stages": tile.stages, "launch_pdl": tile.chained}
         return self.kernel.run(
-            *self.arguments, self.tile, grid=self.grid, warmup=compile_only, **options
+            *self.arguments, tile, grid=self.grid, warmup=compile_only, **options
         )
+
+    @property
+    def signature(self) -> tuple[Any, ...]:
+        """What decides the work, which addresses do not."""
+        return self.kernel.cache_key, *filter(_is_form, self.arguments)
+
+    def chained(self) -> "Launch":
+        return replace(self, tile=replace(self.tile, chained=True))
+
+
+def _is_form(argument: Any) -> bool:
+    return not isinstance(argument, torch.Tensor | tuple)
 
 
 def over_tiles(kernel: Any, rows: int, columns: int, tile: Tile, *arguments: Any) -> Launch:
@@ -42,13 +55,25 @@ class Aside:
 
     launches: list[Launch]
 
+    def chained(self) -> "Aside":
+        return Aside([launch.chained() for launch in self.launches])
+
+
+def chains_launches(device: torch.device) -> bool:
+    return device.type == "cuda" and torch.cuda.get_device_capability() >= (9, 0)
+
 
 class Program:
     """Each aside has a stream of its own, which becomes a branch of the captured graph."""
 
     def __init__(self, parts: list[Launch | Aside], device: torch.device) -> None:
         self._on_card = device.type == "cuda"
-        self._parts = [part for part in parts if isinstance(part, Launch) or part.launches]
+        self._chained = chains_launches(device)
+        self._parts = [
+            part.chained() if self._chained else part
+            for part in parts
+            if isinstance(part, Launch) or part.launches
+        ]
         self._streams = [
             torch.cuda.Stream() if isinstance(part, Aside) and self._on_card else None
             for part in self._parts
@@ -60,7 +85,9 @@ class Program:
 
     @property
     def choices(self) -> tuple[str, ...]:
-        return f"{len(self.launches)}-kernels", *(("cuda-graph",) if self._on_card else ())
+        on_card = ("timed-tiles", "cuda-graph") if self._on_card else ()
+        chained = ("chained-launches",) if self._chained else ()
+        return f"{len(self.launches)}-kernels", *on_card, *chained
 
     def replayer(self, rewind: Callable[[], object] = lambda: None) -> Callable[[], None]:
         """On a card, the replay of one graph. Capturing it runs the program a few times."""

@@ -12,6 +12,7 @@ from figbench_triton.forms import Arithmetic, Ending, Gathering, Inlet, Outlet, 
 from figbench_triton.kernels import endings
 from figbench_triton.launches import Aside, Launch, over_columns
 from figbench_triton.stages import Stage
+from figbench_triton.tuning import fastest
 
 
 class Network:
@@ -48,12 +49,8 @@ class Network:
     def backward(self, rule: Rule, rates: Tensor) -> list[Launch | Aside]:
         launches: list[Launch | Aside] = []
         for source, below in reversed([*zip(self._sources, [None, *self._sources], strict=False)]):
-            if (ending := source.ending).srelu:
-                tile = tiles.summing(self._batch, ending.features)
-                arguments = (source.outlet, rates, self._batch, ending, rule)
-                launches.append(
-                    over_columns(endings.srelu_backward, ending.features, tile, *arguments)
-                )
+            if source.ending.srelu:
+                launches += self._srelu_backward(source, rule, rates)
             launches += source.backward(below, rule, rates)
         return launches
 
@@ -61,6 +58,14 @@ class Network:
         """Where no pool looks nothing overwrites them, so a diverged run's NaN would stay."""
         for source in self._sources:
             source.outlet.gradient.zero_()
+
+    def _srelu_backward(self, source: sources.Source, rule: Rule, rates: Tensor) -> list[Launch]:
+        features = source.ending.features
+        arguments = (source.outlet, rates, self._batch, source.ending, rule)
+        return fastest(
+            tiles.over_the_batch(self._batch),
+            lambda tile: [over_columns(endings.srelu_backward, features, tile, *arguments)],
+        )
 
     def _source(
         self, stage: Stage, sliding: Sliding, inlet: Inlet, ending: Ending, is_last: bool

@@ -11,6 +11,7 @@ from figbench_triton import tiles
 from figbench_triton.forms import Arithmetic, Ending, Inlet, Outlet, Rule, Sliding, Tile
 from figbench_triton.kernels import optimizer, pools, products
 from figbench_triton.launches import Aside, Launch, over_columns, over_tiles
+from figbench_triton.tuning import fastest
 
 ELEMENTWISE = Tile(1, tiles.ELEMENTS, stages=1)
 
@@ -42,15 +43,23 @@ class MaxPool(Source):
     def forward(self) -> list[Launch]:
         s, arguments = self.sliding, (self.inlet, self._winners, self.outlet)
         count = s.out_pixels * s.channels
-        return [over_columns(pools.max_pool, count, ELEMENTWISE, *arguments, s, self.ending)]
+        return fastest(
+            tiles.elementwise(),
+            lambda tile: [over_columns(pools.max_pool, count, tile, *arguments, s, self.ending)],
+        )
 
     def backward(self, below: Source | None, rule: Rule, rates: Tensor) -> list[Launch | Aside]:
         if not (below and below.ending.trains):
             return []
         s = self.sliding
         arguments = (self.outlet.gradient, self._winners, below.outlet, s, below.ending)
-        count = s.in_pixels * s.channels
-        return [over_columns(pools.max_pool_backward, count, ELEMENTWISE, *arguments)]
+        count = s.batch * s.cells_down * s.cells_across * s.channels
+        return [
+            *fastest(
+                tiles.pool_cells(s),
+                lambda tile: [over_columns(pools.max_pool_backward, count, tile, *arguments)],
+            )
+        ]
 
 
 class Average(Source):
@@ -79,48 +88,60 @@ class Product(Source):
     def forward(self) -> list[Launch]:
         s, e, state = self.sliding, self.ending, self.state
         pixels = 4 * s.batch * (e.height // 2) * (e.width // 2) if e.pooled else s.out_pixels
-        tile = tiles.product(pixels, s.filters, s.depth, self.arithmetic, split=not e.pooled)
         count = s.out_pixels * s.filters
-        parts = _partial_sums(tile, count)
-        arguments = (self.inlet, state, parts, self.outlet, s, e, self.arithmetic)
-        launches = [over_tiles(products.forward, pixels, s.filters, tile, *arguments)]
-        if tile.parts > 1:
-            adding, rest = tiles.summing(tile.parts, count), (state, parts, self.outlet, s, e)
-            launches.append(over_columns(products.gather_parts, count, adding, *rest))
-        return launches
+
+        def launches_for(tile: Tile) -> list[Launch]:
+            parts = _partial_sums(tile, count)
+            arguments = (self.inlet, state, parts, self.outlet, s, e, self.arithmetic)
+            launches = [over_tiles(products.forward, pixels, s.filters, tile, *arguments)]
+            if tile.parts > 1:
+                adding, rest = tiles.summing(tile.parts, count), (state, parts, self.outlet, s, e)
+                launches.append(over_columns(products.gather_parts, count, adding, *rest))
+            return launches
+
+        ways = tiles.product(pixels, s.filters, s.depth, self.arithmetic, split=not e.pooled)
+        return fastest(ways, launches_for)
 
     def backward(self, below: Source | None, rule: Rule, rates: Tensor) -> list[Launch | Aside]:
-        s, dz, how = self.sliding, self.outlet.gradient, self.arithmetic
-        if below and len(self.kernel.shape) == 2 and tiles.fuses_dense_backward(s):
-            tensors = (self.inlet.data, dz, self.state, rates, below.outlet)
-            forms, tile = (s, below.ending, rule, how), tiles.dense_backward(s)
-            fused = over_tiles(products.dense_backward, s.depth, 1, tile, *tensors, *forms)
-            return [fused, Aside(self._constrain())]
+        if below and len(self.kernel.shape) == 2 and tiles.fuses_dense_backward(self.sliding):
+            return [*self._in_one_pass(below, rule, rates), Aside(self._constrain())]
         # It comes last because it overwrites the kernel, which the input's gradient reads.
         update = Aside([*self._update(rule, rates), *self._constrain()])
-        if not (below and below.ending.trains):
-            return [update]
-        terms = s.rows * s.columns * s.filters
-        tile = tiles.product(s.in_pixels, s.channels, terms, how, split=False)
-        arguments = (dz, self.state, below.outlet, s, below.ending, how)
-        return [
-            over_tiles(products.input_gradient, s.in_pixels, s.channels, tile, *arguments),
-            update,
-        ]
+        return [*self._input_gradient(below), update] if below and below.ending.trains else [update]
+
+    def _in_one_pass(self, below: Source, rule: Rule, rates: Tensor) -> list[Launch]:
+        s = self.sliding
+        tensors = (self.inlet.data, self.outlet.gradient, self.state, rates, below.outlet)
+        arguments = (*tensors, s, below.ending, rule, self.arithmetic)
+        return fastest(
+            tiles.dense_backward(s),
+            lambda tile: [over_tiles(products.dense_backward, s.depth, 1, tile, *arguments)],
+        )
+
+    def _input_gradient(self, below: Source) -> list[Launch]:
+        s, how = self.sliding, self.arithmetic
+        sides = s.in_pixels, s.channels
+        arguments = (self.outlet.gradient, self.state, below.outlet, s, below.ending, how)
+        return fastest(
+            tiles.product(*sides, s.rows * s.columns * s.filters, how, split=False),
+            lambda tile: [over_tiles(products.input_gradient, *sides, tile, *arguments)],
+        )
 
     def _update(self, rule: Rule, rates: Tensor) -> list[Launch]:
         s, state, how = self.sliding, self.state, self.arithmetic
-        tile = tiles.product(s.depth, s.filters, s.out_pixels, how, split=True)
-        parts = _partial_sums(tile, s.parameters)
-        arguments = (self.inlet, self.outlet.gradient, state, parts, rates, s, rule, how)
-        launches = [over_tiles(products.kernel_gradient, s.depth, s.filters, tile, *arguments)]
-        if tile.parts > 1:
-            adding, rest = (
-                tiles.summing(tile.parts, s.parameters),
-                (state, parts, rates, s.parameters),
-            )
-            launches.append(over_columns(optimizer.update, s.parameters, adding, *rest, rule))
-        return launches
+
+        def launches_for(tile: Tile) -> list[Launch]:
+            parts = _partial_sums(tile, s.parameters)
+            arguments = (self.inlet, self.outlet.gradient, state, parts, rates, s, rule, how)
+            launches = [over_tiles(products.kernel_gradient, s.depth, s.filters, tile, *arguments)]
+            if tile.parts > 1:
+                adding = tiles.summing(tile.parts, s.parameters)
+                rest = (state, parts, rates, s.parameters, rule)
+                launches.append(over_columns(optimizer.update, s.parameters, adding, *rest))
+            return launches
+
+        ways = tiles.product(s.depth, s.filters, s.out_pixels, how, split=True)
+        return fastest(ways, launches_for)
 
     def _constrain(self) -> list[Launch]:
         if (limit := self.kernel.max_norm) is None:

@@ -1,4 +1,7 @@
-"""How work is cut into programs. It follows from shapes alone, so it is the same in every run."""
+"""How work is cut into programs. Where there are several ways, the first fits every card."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 from triton import cdiv, next_power_of_2
 
@@ -15,20 +18,51 @@ def _side(length: int, most: int) -> int:
     return max(16, min(next_power_of_2(length), most))  # 16 is the least that `tl.dot` takes
 
 
-def product(rows: int, columns: int, terms: int, arithmetic: Arithmetic, split: bool) -> Tile:
+class _Limits(NamedTuple):
+    rows: int
+    columns: int
+    depth: int
+    warps: int
+    stages: int
+    programs: int
+    """How many to make, where the terms may be shared out."""
+
+
+# Under 64 rows or 4 warps, Hopper uses its older matrix instructions, which take any layout.
+_WITH_MATRIX_UNITS = (
+    _Limits(64, 64, 32, 4, 3, 2 * PROGRAMS),
+    _Limits(128, 128, 32, 8, 3, PROGRAMS),
+    _Limits(128, 64, 32, 4, 3, PROGRAMS),
+    _Limits(128, 64, 32, 4, 1, 4 * PROGRAMS),
+    _Limits(64, 64, 32, 2, 3, 2 * PROGRAMS),
+    _Limits(64, 64, 16, 2, 4, 4 * PROGRAMS),
+    _Limits(32, 64, 32, 2, 3, 4 * PROGRAMS),
+    _Limits(32, 64, 64, 4, 3, 2 * PROGRAMS),
+    _Limits(16, 32, 128, 4, 3, 2 * PROGRAMS),
+    _Limits(32, 32, 32, 1, 2, 8 * PROGRAMS),
+)
+# Without them operands live in registers, and a large tile takes long to compile.
+_WITHOUT = (
+    _Limits(64, 64, 32, 4, 3, 2 * PROGRAMS),
+    _Limits(64, 64, 16, 4, 3, 4 * PROGRAMS),
+    _Limits(32, 32, 32, 2, 2, 4 * PROGRAMS),
+)
+
+
+def product(rows: int, columns: int, terms: int, arithmetic: Arithmetic, split: bool) -> list[Tile]:
     """`split` allows the terms to be shared out, if there are too few tiles to fill the card."""
-    # Without matrix units, operands live in registers. All sizes fit 99 kB of shared memory.
-    most = 64 if arithmetic.products == "ieee" and not arithmetic.narrow else 128
-    down, across = _side(rows, most), _side(columns, most)
-    depth = _side(terms, 32)
-    if down > 64 and cdiv(rows, down) * cdiv(columns, across) < PROGRAMS:
-        down = 64
-    tiles, rounds = cdiv(rows, down) * cdiv(columns, across), cdiv(terms, depth)
-    # Few or short parts would not repay the kernel that adds them up.
-    parts = min(PROGRAMS // tiles, rounds // 4) if split and 4 * tiles <= PROGRAMS else 1
-    span = depth * cdiv(rounds, parts if parts >= 8 else 1)
-    warps = 8 if down * across >= 128 * 64 else 4
-    return Tile(down, across, depth, cdiv(terms, span), span, warps)
+
+    def within(most: _Limits) -> Tile:
+        down, across = _side(rows, most.rows), _side(columns, most.columns)
+        depth = _side(terms, most.depth)
+        tiles, rounds = cdiv(rows, down) * cdiv(columns, across), cdiv(terms, depth)
+        parts = min(most.programs // tiles, rounds // 2) if split else 1
+        # Few parts would not repay the kernel that adds them up.
+        span = depth * cdiv(rounds, parts if parts >= 4 else 1)
+        return Tile(down, across, depth, cdiv(terms, span), span, most.warps, most.stages)
+
+    plain = arithmetic.products == "ieee" and not arithmetic.narrow
+    return [within(limits) for limits in (_WITHOUT if plain else _WITH_MATRIX_UNITS)]
 
 
 def fuses_dense_backward(dense: Sliding) -> bool:
@@ -36,12 +70,44 @@ def fuses_dense_backward(dense: Sliding) -> bool:
     return dense.batch <= MOST_FUSED_BATCH and 4 * dense.channels >= dense.filters
 
 
-def dense_backward(dense: Sliding) -> Tile:
+def dense_backward(dense: Sliding) -> list[Tile]:
     """Rows and columns of the kernel, and the batch as depth."""
-    rows, columns = (32, 64) if dense.channels >= 32 * PROGRAMS else (16, 128)
     batch = _side(dense.batch, MOST_FUSED_BATCH)
-    warps = 8 if batch > 32 else 4
-    return Tile(rows, _side(dense.filters, columns), batch, warps=warps, stages=1)
+    ways = (
+        (32, 64, 4, 1),
+        (16, 128, 4, 1),
+        (16, 128, 4, 3),
+        (16, 256, 8, 1),
+        (16, 64, 2, 1),
+        (32, 64, 4, 3),
+        (16, 512, 8, 1),
+        (64, 32, 4, 2),
+    )
+    return [
+        Tile(rows, _side(dense.filters, columns), batch, warps=warps, stages=stages)
+        for rows, columns, warps, stages in ways
+    ]
+
+
+def over_the_batch(batch: int) -> list[Tile]:
+    """For a kernel that sums each of many features over the batch."""
+    ways = ((32, 32, 4), (8, 128, 4), (4, 64, 1), (8, 32, 1))
+    return [
+        Tile(min(next_power_of_2(batch), rows), columns, warps=warps, stages=1)
+        for rows, columns, warps in ways
+    ]
+
+
+def elementwise(rows: int = 1) -> list[Tile]:
+    ways = ((ELEMENTS, 4), (256, 4), (512, 4))
+    return [Tile(rows, columns, warps=warps, stages=1) for columns, warps in ways]
+
+
+def pool_cells(pool: Sliding) -> list[Tile]:
+    """Rows are the places of a cell, which is as large as the pool's stride."""
+    places = pool.row_step * pool.column_step
+    rows = min(next_power_of_2(places), 4)
+    return [replace(tile, parts=cdiv(places, rows)) for tile in elementwise(rows)]
 
 
 def summing(terms: int, columns: int) -> Tile:

@@ -64,6 +64,21 @@ WORKLOADS = {
         data={"train": 100},
     ),
 }
+MOST_TILES = 10
+MANY_TILES = specs.make(
+    [
+        layer("conv", filters=40, kernel=2),
+        layer("srelu"),
+        layer("max_pool"),
+        layer("conv", filters=8, kernel=2, padding="same"),
+        layer("max_pool", size=3, stride=2),
+        layer("flatten"),
+        layer("dense", units=70),
+        layer("relu"),
+        layer("dense", units=3),
+    ],
+    shape=(11, 11, 2),
+)
 EACH = pytest.mark.parametrize("workload", WORKLOADS.values(), ids=WORKLOADS)
 
 
@@ -96,6 +111,26 @@ def test_these_workloads_reach_every_kernel(call):
 @EACH
 def test_they_pass(call, workload):
     assert complaints(workload, call(evidence, TARGET, workload), BOUNDS["cpu", "fp32"]) == []
+
+
+@pytest.mark.parametrize("platform", ["cpu", pytest.param("cuda", marks=pytest.mark.card)])
+@pytest.mark.parametrize("nth", range(1, MOST_TILES))
+def test_every_tile_that_a_card_may_choose_passes(platform, nth):
+    precision = "tf32" if platform == "cuda" else "fp32"
+    skip_unless_usable(target := replace(TARGET, platform=platform, precision=precision))
+    with framework_process(target) as call:
+        gathered = call(kernels.evidence_with_tiles, target, MANY_TILES, nth)
+    assert complaints(MANY_TILES, gathered, target.bounds) == []
+
+
+def test_the_fastest_tile_that_fits_is_kept_for_that_card_and_work(compiling, tmp_path):
+    trials = [
+        ("H100", "conv", [3, 1, 2]),
+        ("H100", "conv", [1, 3, 2]),
+        ("H100", "dense", [1, 3, 2]),
+        ("A10", "conv", [3, None, 2]),
+    ]
+    assert compiling(kernels.tiles_chosen, tmp_path, trials) == [(1, 3), (1, 0), (0, 3), (2, 3)]
 
 
 @pytest.mark.card

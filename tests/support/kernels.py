@@ -6,6 +6,7 @@ from unittest import mock
 import numpy as np
 
 from figbench.check.evidence import take
+from tests.support.checking import evidence
 from tests.support.specs import plan_and_data
 
 
@@ -14,6 +15,41 @@ def _one_step(target, workload, arrange=lambda program: None):
     trainer = target.open(workload)
     arrange(trainer._step.program)
     return take(trainer, plan.initial_state(), plan.epoch(0).select([-1]))
+
+
+def evidence_with_tiles(target, workload, nth):
+    """With the nth of the tiles that a card would choose among, or the last of fewer."""
+    from figbench_triton import tiles, tuning
+
+    with (
+        mock.patch.object(tuning, "choose", side_effect=lambda ways, _: ways[: nth + 1][-1]),
+        mock.patch.object(tiles, "_WITHOUT", tiles._WITH_MATRIX_UNITS),  # for fp32's tight bounds
+    ):
+        return evidence(target, workload)
+
+
+def tiles_chosen(cache, trials):
+    """For each (card, work, milliseconds of three tiles), the winner and how many were timed."""
+    import torch
+    import triton
+
+    from figbench_triton import tuning
+    from figbench_triton.forms import Tile
+
+    tiles, outcomes = [Tile(rows, 16) for rows in (16, 32, 64)], []
+    for card, work, milliseconds in trials:
+        times = [time or triton.OutOfResources(2, 1, "shared memory") for time in milliseconds]
+        with (
+            triton.knobs.cache.scope(),
+            mock.patch.object(torch, "get_default_device", return_value=torch.device("cuda")),
+            mock.patch.object(torch.cuda, "get_device_name", return_value=card),
+            mock.patch.object(torch.cuda, "synchronize"),
+            mock.patch.object(tuning, "do_bench_cudagraph", side_effect=times) as timer,
+        ):
+            triton.knobs.cache.dir = str(cache)
+            best = tuning.choose(tiles, mock.Mock(return_value=[mock.Mock(signature=work)]))
+        outcomes.append((tiles.index(best), timer.call_count))
+    return outcomes
 
 
 def kernels_of(target, workload):

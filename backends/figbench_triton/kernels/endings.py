@@ -5,7 +5,7 @@ import triton.language as tl
 
 from figbench.plan import masks
 from figbench_triton.kernels.optimizer import descend
-from figbench_triton.kernels.reading import block, unravel, zeros
+from figbench_triton.kernels.reading import block, take_turn, unravel, zeros
 
 MULTIPLIERS = tl.constexpr(masks.MULTIPLIERS)
 
@@ -86,6 +86,7 @@ def srelu_backward(
     T: tl.constexpr,
 ) -> None:
     """A program has a few features of the whole batch, so it also updates their parameters."""
+    take_turn(T)
     feature = block(0, T.columns)
     real = feature < E.features
     t_left, a_left, t_right, a_right = _srelu_params(outlet, feature, real, E)

@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from figbench.spec import optimizers
-from figbench_triton.kernels.reading import block, summed, zeros
+from figbench_triton.kernels.reading import block, summed, take_turn, zeros
 
 MAX_NORM_EPSILON = tl.constexpr(optimizers.MAX_NORM_EPSILON)
 
@@ -45,6 +45,7 @@ def update(
     R: tl.constexpr,
     T: tl.constexpr,
 ) -> None:
+    take_turn(T)
     at = block(0, T.columns)
     gradient, live = summed(parts, at, SIZE, T.span, T), at < SIZE
     descend(state + at, tl.load(state + at, live, 0.0), gradient, live, rates, SIZE, R)
@@ -75,6 +76,7 @@ def _squares(
 def column_squares(
     kernel: tl.tensor, parts: tl.tensor, ROWS: tl.constexpr, COLUMNS: tl.constexpr, T: tl.constexpr
 ) -> None:
+    take_turn(T)
     column = block(0, T.columns)
     squares = _squares(kernel, ROWS, COLUMNS, T)
     tl.store(parts + tl.program_id(1) * COLUMNS + column, squares, column < COLUMNS)
@@ -90,6 +92,7 @@ def constrain(
     T: tl.constexpr,
 ) -> None:
     """The max-norm. With more than one part, `column_squares` must have run."""
+    take_turn(T)
     if T.parts == 1:
         squares = _squares(kernel, ROWS, COLUMNS, T)
         tl.debug_barrier()  # so that no thread reads what another has already scaled

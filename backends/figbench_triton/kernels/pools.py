@@ -4,7 +4,13 @@ import triton
 import triton.language as tl
 
 from figbench_triton.kernels.endings import finish, send_back
-from figbench_triton.kernels.reading import block, under_window, unravel, window_over, zeros
+from figbench_triton.kernels.reading import (
+    block,
+    take_turn,
+    under_window,
+    unravel,
+    zeros,
+)
 
 
 @triton.jit
@@ -16,11 +22,12 @@ def max_pool(
     E: tl.constexpr,
     T: tl.constexpr,
 ) -> None:
+    take_turn(T)
     at = block(0, T.columns)
     live, pixel, channel = at < S.out_pixels * S.channels, at // S.channels, at % S.channels
     top = tl.full(at.shape, float("-inf"), tl.float32)
     winner = tl.zeros(at.shape, tl.int32)
-    for place in range(S.rows * S.columns):
+    for place in tl.range(S.rows * S.columns, loop_unroll_factor=min(S.columns, 4)):
         tap, real = under_window(
             inlet, pixel, place // S.columns, place % S.columns, channel, live, S
         )
@@ -41,29 +48,39 @@ def max_pool_backward(
     BELOW: tl.constexpr,
     T: tl.constexpr,
 ) -> None:
-    """Each input asks the windows over it, so that no two programs write to one place."""
-    at = block(0, T.columns)
-    live = at < S.in_pixels * S.channels
-    sample, row, column = unravel(at // S.channels, S.height, S.width)
-    row, column = row + S.top, column + S.left
-    dx = tl.zeros(at.shape, tl.float32)
+    """Each cell asks the windows over it, so that no two programs write to one place."""
+    take_turn(T)
+    at, place = block(0, T.columns)[None, :], block(1, T.rows)[:, None]
+    sample, cell_row, cell_column = unravel(at // S.channels, S.cells_down, S.cells_across)
+    channel, row_in, column_in = at % S.channels, place // S.column_step, place % S.column_step
+    dx = zeros(T.rows, T.columns)
     for down in range(0, S.rows, S.row_step):
         for across in range(0, S.columns, S.column_step):
-            row_in, column_in = row % S.row_step + down, column % S.column_step + across
-            out_row, on_row = window_over(row, row_in, S.row_step, S.out_height)
-            out_column, on_column = window_over(column, column_in, S.column_step, S.out_width)
+            out_row = cell_row - down // S.row_step
+            out_column = cell_column - across // S.column_step
+            real = (sample < S.batch) & (out_row >= 0) & (out_row < S.out_height)
+            real &= (out_column >= 0) & (out_column < S.out_width)
             out_pixel = (sample * S.out_height + out_row) * S.out_width + out_column
-            there = out_pixel * S.channels + at % S.channels
-            real = live & on_row & on_column & (column_in < S.columns)
-            won = tl.load(winners + there, real, -1).to(tl.int32) == row_in * S.columns + column_in
+            there = out_pixel * S.channels + channel
+            # Past a window's last column lies no place of it, least of all the next row's first.
+            own = tl.where(
+                column_in + across < S.columns, (row_in + down) * S.columns + column_in + across, -2
+            )
+            won = tl.load(winners + there, real, -1).to(tl.int32) == own
             dx += tl.where(won, tl.load(dz + there, real, 0.0).to(tl.float32), 0.0)
-    send_back(dx, at, live, below, BELOW)
+    row = cell_row * S.row_step + row_in - S.top
+    column = cell_column * S.column_step + column_in - S.left
+    live = (sample < S.batch) & (row_in < S.row_step) & (row >= 0) & (row < S.height)
+    live &= (column >= 0) & (column < S.width)
+    pixel = (sample * S.height + row) * S.width + column
+    send_back(dx, pixel * S.channels + channel, live, below, BELOW)
 
 
 @triton.jit
 def average(
     x: tl.tensor, outlet: tl.tuple, S: tl.constexpr, E: tl.constexpr, T: tl.constexpr
 ) -> None:
+    take_turn(T)
     at = block(0, T.columns)
     live, start = at < S.batch * S.channels, at // S.channels * S.depth + at % S.channels
     total = zeros(T.rows, T.columns)
@@ -78,6 +95,7 @@ def average(
 def average_backward(
     dz: tl.tensor, below: tl.tuple, S: tl.constexpr, BELOW: tl.constexpr, T: tl.constexpr
 ) -> None:
+    take_turn(T)
     at = block(0, T.columns)
     live = at < S.in_pixels * S.channels
     whole = tl.load(dz + at // S.depth * S.channels + at % S.channels, live, 0.0).to(tl.float32)

@@ -8,7 +8,15 @@ import triton.language as tl
 
 from figbench_triton.kernels.endings import activate, emit, finish, pool, pooled_pixel, send_back
 from figbench_triton.kernels.optimizer import descend
-from figbench_triton.kernels.reading import block, patches, summed, unravel, window_over, zeros
+from figbench_triton.kernels.reading import (
+    block,
+    patches,
+    summed,
+    take_turn,
+    unravel,
+    window_over,
+    zeros,
+)
 
 
 @triton.jit
@@ -39,6 +47,7 @@ def forward(
     T: tl.constexpr,
 ) -> None:
     """With more than one part, `gather_parts` must follow."""
+    take_turn(T)
     pixel, filter_ = block(0, T.rows)[:, None], block(1, T.columns)[None, :]
     if E.pooled:  # four rows of the tile to a window, so that the pool needs no other program
         pixel = pooled_pixel(pixel // 4, pixel % 4, E)
@@ -71,6 +80,7 @@ def gather_parts(
     E: tl.constexpr,
     T: tl.constexpr,
 ) -> None:
+    take_turn(T)
     at = block(0, T.columns)
     bias = tl.load(state + S.depth * S.filters + at % S.filters)
     z = summed(parts, at, S.out_pixels * S.filters, T.span, T) + bias
@@ -87,6 +97,7 @@ def input_gradient(
     A: tl.constexpr,
     T: tl.constexpr,
 ) -> None:
+    take_turn(T)
     pixel, channel = block(0, T.rows)[:, None], block(1, T.columns)[None, :]
     sample, row, column = unravel(pixel, S.height, S.width)
     dx = zeros(T.rows, T.columns)
@@ -123,6 +134,7 @@ def kernel_gradient(
     T: tl.constexpr,
 ) -> None:
     """With the bias's. One part updates the state at once; otherwise `update` must follow."""
+    take_turn(T)
     term, filter_ = block(0, T.rows)[:, None], block(1, T.columns)
     gradient = zeros(T.rows, T.columns)
     for_bias = zeros(T.depth, T.columns)
@@ -170,10 +182,11 @@ def dense_backward(
     T: tl.constexpr,
 ) -> None:
     """Both gradients and the update in one pass, so that a weight is read and written once."""
+    take_turn(T)
     term, sample = block(0, T.rows)[:, None], tl.arange(0, T.depth)
     inputs = _matrix(x, sample[None, :], term, S.batch, S.depth)
     dx = zeros(T.rows, T.depth)
-    for first in range(0, S.filters, T.columns):
+    for first in tl.range(0, S.filters, T.columns, num_stages=T.stages):
         unit = first + tl.arange(0, T.columns)
         gradients = _matrix(dz, sample[:, None], unit[None, :], S.batch, S.filters)
         where = state + term * S.filters + unit[None, :]

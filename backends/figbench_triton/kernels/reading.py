@@ -2,10 +2,19 @@
 
 import triton
 import triton.language as tl
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
 from figbench.plan import warps
 
 FRACTION_BITS = tl.constexpr(warps.FRACTION_BITS)
+
+
+@triton.jit
+def take_turn(T: tl.constexpr) -> None:
+    """Every kernel starts so. A chained one is launched early, and waits here for its inputs."""
+    if T.chained:
+        gdc_wait()
+        gdc_launch_dependents()
 
 
 @triton.jit

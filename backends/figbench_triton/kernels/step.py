@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from figbench_triton.kernels.endings import send_back
-from figbench_triton.kernels.reading import block, zeros
+from figbench_triton.kernels.reading import block, take_turn, zeros
 
 
 @triton.jit
@@ -12,6 +12,7 @@ def next_row(
     table: tl.tensor, position: tl.tensor, row: tl.tensor, WIDTH: tl.constexpr, T: tl.constexpr
 ) -> None:
     """One program puts this step's line of the schedule where the other kernels expect it."""
+    take_turn(T)
     step = tl.load(position)
     for first in range(0, WIDTH, T.columns):
         at = first + tl.arange(0, T.columns)
@@ -41,6 +42,7 @@ def loss(
     T: tl.constexpr,
 ) -> None:
     """Cross-entropy and its gradient. A single logit is the second of two, whose first is zero."""
+    take_turn(T)
     row = block(0, T.rows)[:, None]
     sample = tl.minimum(row, BATCH - 1)
     label, weight = tl.load(labels + sample), tl.load(weights + sample, row < BATCH, 0.0)
