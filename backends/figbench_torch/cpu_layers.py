@@ -41,7 +41,9 @@ class Conv(layers.Conv):
     choice = "summed-bias-gradient"
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = _AlreadyAdded.apply(self.convolve(x, self.bias.detach()), self.bias)
+        y: Tensor = _AlreadyAdded.apply(
+            self.multiply(x, self.kernel, self.bias.detach()), self.bias
+        )
         return y
 
 

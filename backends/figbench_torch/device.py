@@ -4,7 +4,9 @@ import os
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -70,6 +72,29 @@ def capture(step: Callable[[], None], rewind: Callable[[], object]) -> Callable[
     with torch.cuda.graph(graph, stream=side):
         step()
     return graph.replay
+
+
+class Lanes:
+    """Side streams, which become branches of a captured graph. On a CPU, work runs at once."""
+
+    def __init__(self, device: torch.device) -> None:
+        self._on_card = device.type == "cuda"
+        self._streams: defaultdict[Hashable, torch.cuda.Stream] = defaultdict(torch.cuda.Stream)
+        self._pending: list[tuple[torch.cuda.Stream, object]] = []
+
+    def run(self, lane: Hashable, work: Callable[..., object], *arguments: object) -> None:
+        """After all that is queued on the current stream and on that lane."""
+        stream = self._streams[lane] if self._on_card else None
+        if stream is not None:
+            stream.wait_stream(torch.cuda.current_stream())
+            self._pending.append((stream, arguments))  # so that their memory is not used again
+        with nullcontext() if stream is None else torch.cuda.stream(stream):
+            work(*arguments)
+
+    def join(self) -> None:
+        for stream, _ in self._pending:
+            torch.cuda.current_stream().wait_stream(stream)
+        self._pending.clear()
 
 
 def _require_triton() -> None:

@@ -50,29 +50,34 @@ def fused(function: Any) -> Any:
     return torch.compile(function, fullgraph=True, dynamic=False)
 
 
-class Conv(nn.Module):
-    def __init__(self, inputs: int, filters: int, window: Window) -> None:
+class Product(nn.Module):
+    def __init__(self, kernel: Tensor, outputs: int) -> None:
         super().__init__()
-        weight = torch.empty(filters, *window.size, inputs).permute(0, 3, 1, 2)
-        self.weight, self.bias = nn.Parameter(weight), nn.Parameter(torch.empty(filters))
+        self.kernel, self.bias = nn.Parameter(kernel), nn.Parameter(torch.empty(outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.multiply(x, self.kernel, self.bias)
+
+    def multiply(self, x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
+        raise NotImplementedError
+
+
+class Conv(Product):
+    def __init__(self, inputs: int, filters: int, window: Window) -> None:
+        super().__init__(torch.empty(filters, *window.size, inputs).permute(0, 3, 1, 2), filters)
         self.window = window
 
-    def forward(self, x: Tensor) -> Tensor:
-        return self.convolve(x, self.bias)
-
-    def convolve(self, x: Tensor, bias: Tensor) -> Tensor:
+    def multiply(self, x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
         x, padding = _padded_nchw(x, self.window, 0.0)
-        return F.conv2d(x, self.weight, bias, self.window.stride, padding).permute(0, 2, 3, 1)
+        return F.conv2d(x, kernel, bias, self.window.stride, padding).permute(0, 2, 3, 1)
 
 
-class Dense(nn.Module):
+class Dense(Product):
     def __init__(self, inputs: int, units: int) -> None:
-        super().__init__()
-        self.kernel = nn.Parameter(torch.empty(inputs, units))
-        self.bias = nn.Parameter(torch.empty(units))
+        super().__init__(torch.empty(inputs, units), units)
 
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.addmm(self.bias, x, self.kernel)
+    def multiply(self, x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
+        return x @ kernel if bias is None else torch.addmm(bias, x, kernel)
 
 
 class MaxPool(nn.Module):

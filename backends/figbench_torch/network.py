@@ -1,6 +1,6 @@
 """From a step of the schedule to its loss."""
 
-from functools import partial
+from collections.abc import Iterable
 
 import torch
 import torch.nn.functional as F
@@ -9,8 +9,6 @@ from torch import Tensor, nn
 from figbench.backend.interface import Setup
 from figbench.plan.schedule import Schedule
 from figbench.plan.warps import source_pixels
-from figbench.spec.workload import Node
-from figbench_torch import cpu_layers, layers
 from figbench_torch.device import autocast
 from figbench_torch.layers import Dropout, fused
 
@@ -40,12 +38,11 @@ class Network(nn.Module):
     pictures: Tensor
     offset: Tensor
 
-    def __init__(self, setup: Setup, nodes: tuple[Node, ...]) -> None:
+    def __init__(self, setup: Setup, layers: Iterable[nn.Module]) -> None:
         super().__init__()
         self.augmented = setup.workload.augmentation is not None
         self.platform, self.precision = setup.platform, setup.precision
-        by_parts = partial(cpu_layers.lower, batch=setup.workload.batch)
-        self.layers = nn.ModuleList(map(layers.lower if setup.whole_step else by_parts, nodes))
+        self.layers = nn.ModuleList(layers)
         self.register_buffer("pictures", torch.as_tensor(setup.dataset.pictures), persistent=False)
         self.register_buffer("offset", torch.as_tensor(setup.dataset.offset), persistent=False)
 

@@ -9,15 +9,54 @@ from torch import Tensor, nn
 from figbench.backend.interface import Mode
 from figbench.plan.state import State
 from figbench.portable import Array
-from figbench.spec.optimizers import MAX_NORM_EPSILON, Adam
+from figbench.spec.optimizers import Adam
 from figbench.spec.workload import Workload
 from figbench_torch.layers import fused
 from figbench_torch.native import assign
+from figbench_torch.updates import limit_norm
 
 
-class Optimizer:
+class HeldState:
     """All state is made here and then changed in place, since a CUDA graph holds its addresses."""
 
+    def __init__(
+        self,
+        workload: Workload,
+        params: Iterable[Tensor],
+        keras_view: Callable[[Tensor], Tensor],
+        counters: list[Tensor],
+    ) -> None:
+        self._params, self._keras_view, self._counters = list(params), keras_view, counters
+        self._slot_sign = 1
+        self.limits = [parameter.max_norm for parameter in workload.parameters]
+        self.slots = [
+            [torch.zeros_like(param) for param in self._params]
+            for _ in range(workload.optimizer.slots)
+        ]
+
+    @torch.no_grad()
+    def load(self, state: State) -> None:
+        for tensors, arrays in zip(
+            (self._params, *self.slots), (state.params, *state.slots), strict=True
+        ):
+            assign(map(self._keras_view, tensors), arrays)
+        if self._slot_sign < 0:
+            for slot in self.slots:
+                for tensor in slot:
+                    tensor.neg_()
+        for counter in self._counters:
+            counter.fill_(state.steps_taken)
+
+    def read(self) -> State:
+        slots = [[self._to_host(each, self._slot_sign) for each in slot] for slot in self.slots]
+        params = [self._to_host(param, 1) for param in self._params]
+        return State(params, slots, int(self._counters[0]))
+
+    def _to_host(self, tensor: Tensor, sign: int) -> Array:
+        return (self._keras_view(tensor.detach()).cpu() * sign).contiguous().numpy()
+
+
+class Optimizer(HeldState):
     def __init__(
         self,
         workload: Workload,
@@ -25,16 +64,12 @@ class Optimizer:
         keras_view: Callable[[Tensor], Tensor],
         mode: Mode,
     ) -> None:
-        self._keras_view, self._tuned = keras_view, mode == "tuned"
+        super().__init__(workload, parameters, keras_view, counters=[])
+        self._tuned = mode == "tuned"
         self._constrain = fused(_constrain) if self._tuned else _constrain
         self._settings = settings = workload.optimizer
-        params: list[Tensor] = list(parameters)
-        self._params = params
-        self._limits = [parameter.max_norm for parameter in workload.parameters]
         # PyTorch's defaults count steps on the host, and choose an implementation by the device.
-        device = params[0].device if self._tuned else torch.device("cpu")
-        is_fused = True if self._tuned else None
-        self._slots = [[torch.zeros_like(p) for p in params] for _ in range(settings.slots)]
+        params, device, is_fused = self._params, "cpu", True if self._tuned else None
         self._optimizer: torch.optim.Optimizer
         if isinstance(settings, Adam):
             betas = (settings.beta1, settings.beta2)
@@ -44,14 +79,12 @@ class Optimizer:
                 betas,
                 settings.epsilon,
                 fused=is_fused,
-                capturable=device.type == "cuda",
             )
             self._counters = [torch.zeros((), device=device) for _ in params]
-            self._slot_sign = 1
             state = {
                 "step": self._counters,
-                "exp_avg": self._slots[0],
-                "exp_avg_sq": self._slots[1],
+                "exp_avg": self.slots[0],
+                "exp_avg_sq": self.slots[1],
             }
         else:
             # The spec has the rate inside the velocity, so `step` scales the gradient instead.
@@ -59,7 +92,7 @@ class Optimizer:
             self._optimizer = torch.optim.SGD(params, 1.0, settings.momentum, fused=is_fused)
             self._counters = [torch.zeros((), dtype=torch.int64, device=device)]
             self._slot_sign = -1
-            state = {"momentum_buffer": self._slots[0]} if self._slots else {}
+            state = {"momentum_buffer": self.slots[0]} if self.slots else {}
         for name, tensors in state.items():
             for param, tensor in zip(params, tensors, strict=True):
                 self._optimizer.state[param][name] = tensor
@@ -76,33 +109,12 @@ class Optimizer:
             self._counters[0] += 1
         self._optimizer.step()
         self._optimizer.zero_grad()
-        for param, limit in zip(self._params, self._limits, strict=True):
+        for param, limit in zip(self._params, self.limits, strict=True):
             if limit is not None:
                 self._constrain(self._keras_view(param.detach()), limit)
-
-    @torch.no_grad()
-    def load(self, state: State) -> None:
-        for tensors, arrays in zip(
-            (self._params, *self._slots), (state.params, *state.slots), strict=True
-        ):
-            assign(map(self._keras_view, tensors), arrays)
-        if self._slot_sign < 0:
-            for slot in self._slots:
-                for tensor in slot:
-                    tensor.neg_()
-        for counter in self._counters:
-            counter.fill_(state.steps_taken)
-
-    def read(self) -> State:
-        slots = [[self._to_host(each, self._slot_sign) for each in slot] for slot in self._slots]
-        params = [self._to_host(param, 1) for param in self._params]
-        return State(params, slots, int(self._counters[0]))
-
-    def _to_host(self, tensor: Tensor, sign: int) -> Array:
-        return (self._keras_view(tensor.detach()).cpu() * sign).contiguous().numpy()
 
 
 def _constrain(kernel: Tensor, limit: float) -> None:
     # Inductor sums a column at a time, which is quick only if its rows stay in the cache.
-    norm = kernel.unflatten(0, (-1, math.gcd(len(kernel), 16))).square().sum(1).sum(0).sqrt()
-    kernel.mul_(norm.clamp(max=limit) / (MAX_NORM_EPSILON + norm))
+    squares = kernel.unflatten(0, (-1, math.gcd(len(kernel), 16))).square().sum(1).sum(0)
+    limit_norm(kernel, squares, limit)

@@ -1,14 +1,13 @@
 """A step as a list of kernel launches, and the streams on which they run."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from triton import cdiv
 
-from figbench_torch.device import capture
+from figbench_torch.device import Lanes, capture
 from figbench_triton.forms import Tile
 
 
@@ -55,6 +54,10 @@ class Aside:
 
     launches: list[Launch]
 
+    def __call__(self) -> None:
+        for launch in self.launches:
+            launch()
+
     def chained(self) -> "Aside":
         return Aside([launch.chained() for launch in self.launches])
 
@@ -74,10 +77,7 @@ class Program:
             for part in parts
             if isinstance(part, Launch) or part.launches
         ]
-        self._streams = [
-            torch.cuda.Stream() if isinstance(part, Aside) and self._on_card else None
-            for part in self._parts
-        ]
+        self._lanes = Lanes(device)
 
     @property
     def launches(self) -> list[Launch]:
@@ -94,14 +94,12 @@ class Program:
         return capture(self, rewind) if self._on_card else self
 
     def __call__(self) -> None:
-        for part, stream in zip(self._parts, self._streams, strict=True):
-            if stream is not None:
-                stream.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(stream) if stream is not None else nullcontext():
-                for launch in _launches(part):
-                    launch()
-        for stream in filter(None, self._streams):
-            torch.cuda.current_stream().wait_stream(stream)
+        for lane, part in enumerate(self._parts):
+            if isinstance(part, Aside):
+                self._lanes.run(lane, part)
+            else:
+                part()
+        self._lanes.join()
 
 
 def _launches(part: Launch | Aside) -> list[Launch]:

@@ -7,7 +7,8 @@ import torch
 
 from figbench.plan.schedule import Schedule
 from figbench.portable import Array
-from figbench.spec.optimizers import Adam, Optimizer
+from figbench.spec.optimizers import Optimizer
+from figbench_torch.updates import rates_after
 from figbench_triton import sources
 from figbench_triton.kernels import step
 from figbench_triton.launches import Launch
@@ -40,11 +41,5 @@ class Timetable:
         return Launch(step.next_row, (1,), arguments, sources.ELEMENTWISE)
 
     def _columns(self, schedule: Schedule, steps_taken: int) -> list[Array]:
-        # On the host, because in float32 Adam's 1 - beta^t loses most of its digits.
-        settings, before = self._optimizer, steps_taken + np.arange(schedule.steps)
-        if isinstance(settings, Adam):
-            first, second = (1 - beta ** (before + 1) for beta in (settings.beta1, settings.beta2))
-            rates = settings.rate / first, 1 / second
-        else:
-            rates = settings.rate_at(before), np.ones(schedule.steps)
+        rates = rates_after(self._optimizer, steps_taken + np.arange(schedule.steps))
         return [*map(np.ascontiguousarray, schedule), np.stack(rates, 1).astype(np.float32)]

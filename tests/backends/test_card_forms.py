@@ -42,7 +42,7 @@ def in_jax():
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
 def test_the_captured_torch_step_is_replayable(in_torch, workload, precision):
     first, second, moved = in_torch(torch_step_records, workload, precision)
-    assert any("_fused_" in operator for operator, _ in first)
+    assert any("convolution_backward" in operator for operator, _ in first)
     assert first == second
     assert not moved
     assert not [op for op, _ in first if re.search("_local_scalar_dense|nonzero|lift_fresh", op)]

@@ -11,23 +11,24 @@ from tests.support.specs import plan_and_data
 def _torch_step(workload, precision):
     import torch
 
-    from figbench_torch.tuned import Step
+    from figbench_torch.overlapped import OverlappedStep
 
     plan, dataset = plan_and_data(workload)
-    step = Step(Setup(workload, dataset, "cpu", precision, steps_per_call=3), torch.device("cpu"))
-    step.optimizer.load(plan.initial_state())
+    step = OverlappedStep(
+        Setup(workload, dataset, "cpu", precision, steps_per_call=3), torch.device("cpu")
+    )
+    step.state.load(plan.initial_state())
     return step
 
 
 def _held_tensors(step):
     from torch.utils._pytree import tree_leaves
 
-    optimizer = step.optimizer
     return [
         *step.network.parameters(),
         *step.network.buffers(),
         *step.schedule,
-        *tree_leaves([optimizer._counters, list(optimizer._optimizer.state.values())]),
+        *tree_leaves([step._count, step._rates, step.state.slots]),
         step.position,
         step.loss_sum,
     ]
@@ -55,7 +56,7 @@ def torch_step_records(workload, precision):
         step.position.fill_(position)
         with torch.compiler.set_stance("force_eager"), Record():
             step()
-    step.optimizer.load(plan_and_data(workload)[0].initial_state())
+    step.state.load(plan_and_data(workload)[0].initial_state())
     return *records, addresses != [tensor.data_ptr() for tensor in _held_tensors(step)]
 
 
@@ -64,11 +65,11 @@ def torch_step_on_fake_tensors(workload, read_loss):
     import torch
     from torch._subclasses.fake_tensor import FakeTensorMode
 
-    from figbench_torch.tuned import Step
+    from figbench_torch.overlapped import OverlappedStep
 
     _, dataset = plan_and_data(workload)
     with torch.compiler.set_stance("force_eager"), FakeTensorMode(allow_fallback_kernels=True):
-        step = Step(Setup(workload, dataset, "cpu", "fp32", 3), torch.device("cpu"))
+        step = OverlappedStep(Setup(workload, dataset, "cpu", "fp32", 3), torch.device("cpu"))
         try:
             step()
             if read_loss:
