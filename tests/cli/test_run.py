@@ -178,6 +178,13 @@ def test_what_the_machine_lacks_is_unsupported_in_a_written_report(figbench):
     assert "Install with: figbench setup absent" in figbench.out
 
 
+def test_a_missing_framework_is_said_once_and_not_held_against_references(figbench):
+    results = figbench.run(*figbench.workloads("one", "two"), backend="absent", status=3)
+    assert [result["status"] for result in results] == ["unsupported"] * 2
+    assert figbench.err.count("figbench setup absent") == 1
+    assert "reference" not in figbench.out
+
+
 def test_no_card_exits_3_and_runs_nothing(figbench):
     _, err = figbench("run", "--backend", "numpy", "--device", "cuda:0", status=3)
     assert "cuda:0 is not usable" in err

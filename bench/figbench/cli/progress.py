@@ -16,6 +16,7 @@ class Progress:
         self._request = request
         self._prefix = f"{(request.device.uuid or '')[:12]} " * among_others
         self._label = ""
+        self._lacking: set[tuple[str, str | None]] = set()
         self._console = console(stderr=True)
         self._bar = progress.Progress(
             progress.BarColumn(bar_width=20),
@@ -49,6 +50,10 @@ class Progress:
         say(line)
 
     def finished(self, result: Result) -> None:
+        if result.status == "unsupported":  # seldom the workload's doing, so all would say it
+            if (result.backend, result.reason) in self._lacking:
+                return
+            self._lacking.add((result.backend, result.reason))
         if result.step_seconds is None or result.images_per_second is None:
             say(f"{self._label}: {result.status}: {result.reason}")
             return

@@ -17,6 +17,8 @@ FOLDER = Path(__file__).parent / "shipped"
 
 def standing(report: Outline) -> Iterator[str]:
     unit, cells = unit_of(report), [cell for cell in gather([report]) if cell.repeats]
+    if not cells:
+        return
     shipped = [
         cell
         for cell in gather(map(read_outline, find([FOLDER])))
