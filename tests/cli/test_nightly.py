@@ -1,13 +1,18 @@
 """Whole nights through the real command, with real workers on fake cards."""
 
 import time
+import venv
+from pathlib import Path
 
 import pytest
 
 from figbench.cli import nightly as command
+from figbench.errors import Unavailable
+from figbench.machine.host import describe_host
 from figbench.measure.run import Run
 from figbench.report.file import find, read
-from figbench.report.words import timestamp
+from figbench.report.words import now, timestamp
+from tests.support import reports as made
 from tests.support.fake_driver import GTX950, H100
 
 
@@ -75,6 +80,31 @@ def test_every_card_runs_and_one_that_has_gone_is_missed(night, with_cards):
 def test_a_lost_card_fails_and_the_next_is_still_tried(night):
     out = night(status=3, FAKE_FAIL="nvmlDeviceGetClockInfo", FAKE_STATUS="15")
     assert out.count("the card has failed") == 2
+
+
+def test_a_night_without_a_framework_is_a_failure_in_the_history(with_cards):
+    venv.create(with_cards.folder / "bare")
+    out, _ = with_cards(
+        "nightly", "--history", "h", "--python", "bare", *with_cards.small, status=3
+    )
+    morning, _ = with_cards("fleet", "status", "h", status=3)
+    for text in (out, morning):
+        assert text.startswith("2 cards: 2 failed.")
+        assert text.count("The torch backend needs torch") == 2
+        assert r"\n" not in text
+
+
+def test_a_card_that_could_not_start_is_not_also_said_to_have_gone(cli, monkeypatch):
+    def refuse(*_, **__):
+        raise Unavailable("one\ntwo")
+
+    earlier = made.report(host=describe_host(), started=now())
+    made.save(Path("h/earlier.json"), earlier)
+    monkeypatch.setattr(command, "every_card", lambda: ([earlier.device], []))
+    monkeypatch.setattr(command, "build_request", refuse)
+    tally, line = cli("nightly", "--history", "h", status=3).splitlines()
+    assert tally == "1 card: 1 failed."
+    assert line.endswith(": one; two")
 
 
 def test_a_host_without_cards_measures_its_cpu(figbench):

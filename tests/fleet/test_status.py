@@ -37,7 +37,8 @@ def test_a_healthy_fleet_is_one_line(history, status):
 def test_nothing_at_all_never_passes(history, status):
     status(status=3)
     history.folder.mkdir()
-    assert status(status=3) == ["No card has reported."]
+    (line,) = status(status=3)
+    assert line.startswith("No card has reported. On each host, run: figbench nightly")
 
 
 def test_a_card_that_was_ever_seen_is_expected_until_it_is_retired(history, status, cli):

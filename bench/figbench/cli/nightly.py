@@ -70,9 +70,9 @@ def nightly(
     visits: dict[str, _Visit] = {}
     for name in names:
         try:
-            request = build_request(asked, name)
+            request = build_request(asked, name, unattended=True)
         except Unavailable as error:
-            verdicts.append(Verdict(f"{host} {name}", "failed", [str(error)]))
+            verdicts.append(Verdict(f"{host} {name}", "failed", str(error).splitlines()))
             continue
         device = request.device
         request = dataclasses.replace(
@@ -97,7 +97,8 @@ def nightly(
         verdicts += [
             stale(judge(card, fleet.peers), "CUDA no longer sees it on this host")
             for card in fleet.active
-            if card.name not in visits
+            if card.name not in names
+            and card.name not in visits
             and card.latest.context.host == host
             and not card.name.startswith("CPU-")
         ]

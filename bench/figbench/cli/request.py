@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from figbench.cli.sources import opened
 from figbench.cli.text import say, share
-from figbench.errors import BadInput
+from figbench.errors import BadInput, Unavailable
 from figbench.install.installation import Installation, every_installation, select
 from figbench.machine.devices import choose_device, default_precision
 from figbench.measure.brought import Brought, bring
@@ -20,6 +20,7 @@ from figbench.spec.load import BUILT_IN, load
 from figbench.spec.workload import Workload
 
 DEFAULT_BUDGET = 600
+PREFERRED = ("torch", "jax")
 
 
 class Defaults(NamedTuple):
@@ -69,7 +70,8 @@ class RunOptions(Struct, frozen=True):
         return cls(**{n: given[n] for n in cls.__struct_fields__ if given.get(n) is not None})
 
 
-def build_request(asked: RunOptions, device_name: str | None) -> Request:
+def build_request(asked: RunOptions, device_name: str | None, unattended: bool = False) -> Request:
+    """With no framework installed, an `unattended` run still starts, to report its failure."""
     defaults = PRESETS[asked.preset]
     if not (asked.backend or asked.preset):
         raise BadInput("pass --backend NAME, --backend all or a --preset")
@@ -89,7 +91,13 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
     known = every_installation(asked.python)
     device = choose_device(device_name)
     chosen_modes = _distinct(asked.mode or defaults.modes)
-    installations = select(asked.backend or ["all"], known, device, chosen_modes)
+    try:
+        installations = select(asked.backend or ["all"], known, device, chosen_modes)
+    except Unavailable as error:
+        if not unattended:
+            raise
+        say(f"figbench: {str(error).splitlines()[0]}")
+        installations = [known[PREFERRED[0]]]
     if not (asked.backend or defaults.every_backend):
         installations = [_preferred(installations)]
     chosen_precisions = _distinct(
@@ -143,7 +151,7 @@ def build_request(asked: RunOptions, device_name: str | None) -> Request:
 
 
 def _preferred(installed: list[Installation]) -> Installation:
-    preferred = [each for name in ("torch", "jax") for each in installed if each.name == name]
+    preferred = [each for name in PREFERRED for each in installed if each.name == name]
     return (preferred or installed)[0]
 
 

@@ -9,6 +9,7 @@ from figbench.fleet.verdict import Verdict
 from figbench.report.words import counted, day
 
 MOST_NAMED = 8
+NO_CARD = "No card has reported. On each host, run: figbench nightly --history FOLDER"
 # These say little of any one card, so cards with the same words share a line.
 _QUIET = ("learning", "ok")
 
@@ -18,7 +19,7 @@ def lines(status: Status, every_card: bool = False) -> Iterator[str]:
     verdicts = status.verdicts
     kinds = Counter(verdict.kind for verdict in verdicts)
     tally = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
-    yield f"{counted(len(verdicts), 'card')}: {tally}." if verdicts else "No card has reported."
+    yield f"{counted(len(verdicts), 'card')}: {tally}." if verdicts else NO_CARD
     shared = {verdict.card: shift for shift in shifts(verdicts) for verdict in shift.verdicts}
     quiet: dict[tuple[str, str], list[Verdict]] = {}
     for verdict in verdicts:
@@ -39,7 +40,7 @@ def lines(status: Status, every_card: bool = False) -> Iterator[str]:
     if len(status.unreadable) > 20:
         yield f"unreadable: and {len(status.unreadable) - 20:,} more files"
     if kinds.keys() & {"slower", "degraded", "software"}:
-        yield "If a change is expected, make it the baseline with: figbench fleet accept"
+        yield "If a change is expected, make it the baseline with: figbench fleet accept FOLDER"
 
 
 def who(verdict: Verdict) -> str:
