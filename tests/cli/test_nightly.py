@@ -167,6 +167,15 @@ def test_a_file_gives_options_and_the_command_line_wins(requested, figbench):
     assert where.parts[:2] == ("etc", "h")
 
 
+@pytest.mark.parametrize("python", ["env", "env/bin/python", "torch=env", "torch=./env"])
+def test_an_interpreter_in_the_file_is_found_from_its_folder(requested, tmp_path, python):
+    for decoy_or_meant in ("env", "etc/env"):
+        venv.create(tmp_path / decoy_or_meant, symlinks=True)
+    (tmp_path / "etc/n.toml").write_text(f'backend = "torch"\npython = "{python}"\n')
+    request, _, _ = requested("--config", "etc/n.toml", "--history", "h", "--device", "cpu")
+    assert request.installations[0].python == str(tmp_path / "etc/env/bin/python")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -175,6 +184,7 @@ def test_a_file_gives_options_and_the_command_line_wins(requested, figbench):
         ("repeats = [1]", "n.toml: repeats: expected"),
         ('mode = "fast"', "mode"),
         ("format = 2", "newer figbench"),
+        ('format = "1"', "expected the number 1, got '1'\n"),
         ("[nightly]\nrepeats = 1", "unknown key 'nightly'"),
         ("repeats 3", "not valid TOML"),
     ],

@@ -11,7 +11,8 @@ def defaults_from(path: Path, repeatable: Mapping[str, bool]) -> dict[str, objec
     """As text, so that they meet the same checks as options. Paths are from the file's folder."""
     document = read_toml(path)
     if (version := document.pop("format", 1)) != 1:
-        raise BadInput(f"{path}: format: expected 1, got {version!r}; a newer figbench may read it")
+        newer = "; a newer figbench may read it" * (isinstance(version, int) and version > 1)
+        raise BadInput(f"{path}: format: expected the number 1, got {version!r}{newer}")
     found: dict[str, object] = {}
     for key, given in document.items():
         if key not in repeatable:
@@ -28,4 +29,11 @@ def defaults_from(path: Path, repeatable: Mapping[str, bool]) -> dict[str, objec
 def _located(key: str, text: str, folder: Path) -> str:
     if key in ("history", "data") or (key == "workload" and (Path(text).suffix or "/" in text)):
         return str(folder / Path(text).expanduser())
+    if key == "python":
+        backend, equals, python = text.partition("=")
+        if not equals or "/" in backend:
+            backend, equals, python = "", "", text
+        # A bare word may be a command, such as python3.12.
+        if "/" in python or (folder / python).is_dir():
+            return f"{backend}{equals}{(folder / Path(python).expanduser()).absolute()}"
     return text
