@@ -142,13 +142,14 @@ def test_doctor_names_a_clash_and_its_fix(with_cards, mine, extra, options, vers
     if extra:
         add_distribution(mine, *extra)
     options = ("--backend", "tuned-only", "--python", str(mine), *options)
-    out, _ = with_cards("doctor", *options, status=3, FAKE_CUDA=version)
+    out, _ = with_cards("doctor", *options, status=3, FAKE_CUDA=version, FAKE_PENDING="0")
     (line,) = re.findall("problem: .*", out)
     assert problem in line
     assert line.endswith("Fix it with: figbench setup tuned-only")
 
 
 def test_doctor_on_a_healthy_card_and_a_broken_driver(with_cards, mine):
+    with_cards.environment["FAKE_PENDING"] = "0"
     options = ("doctor", "--backend", "numpy", "--python", str(mine))
     out, _ = with_cards(*options, FAKE_FAIL="nvmlDeviceGetPowerUsage", FAKE_STATUS="3")
     assert "reports will lack power_watts (NVML: Not Supported)" in out
@@ -156,6 +157,13 @@ def test_doctor_on_a_healthy_card_and_a_broken_driver(with_cards, mine):
     assert "wrong_result" in with_cards(*options, status=4, FAKE_PRECISIONS="bf16 bf16")[0]
     out, _ = with_cards(*options, status=3, FAKE_FAIL="cuInit", FAKE_STATUS="803")
     assert "reboot" in out
+
+
+def test_doctor_does_not_pass_a_card_with_failing_memory(with_cards):
+    out, _ = with_cards("doctor", "--backend", "tuned-only", status=3, FAKE_PENDING="1")
+    (line,) = re.findall("problem: .*", out)
+    assert "waiting to be remapped" in line
+    assert "uncorrected ECC errors: 3," in out
 
 
 def test_doctor_finds_a_missing_compiler_and_that_stock_mode_needs_none(figbench):

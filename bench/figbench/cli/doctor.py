@@ -1,9 +1,10 @@
 """`figbench doctor`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from figbench.cli.text import Plainly, device_text, say
 from figbench.errors import Exit, Unavailable
+from figbench.fleet.runs import COUNTS
 from figbench.install import wheels
 from figbench.install.installation import Installation, every_installation, select
 from figbench.machine import nvml, sensors
@@ -13,6 +14,11 @@ from figbench.measure.launcher import Launcher
 from figbench.measure.trial import try_out
 from figbench.report.format import Device
 from figbench.storage import writable_cache
+
+MEMORY_FAULTS = {
+    "remapping_pending": "a faulty row of its memory is waiting to be remapped. Reboot the host.",
+    "remapping_failed": "a faulty row of its memory could not be remapped. Ask its vendor.",
+}
 
 
 def doctor(
@@ -24,13 +30,15 @@ def doctor(
     except Unavailable as error:
         print(f"problem: {error}")
         return Exit.UNAVAILABLE
-    print(*_describe(device, device_name), sep="\n")
+    readings = nvml.read_card(nvml.handle(device.uuid), sensors.REPORTED) if device.uuid else {}
+    memory = [*_memory_findings(readings)]
+    print(*_describe(device, device_name, readings), *(line for _, line in memory), sep="\n")
     examined = select(backends or ["all"], known, device)
     if not backends:
         for absent in (each for each in known.values() if each not in examined):
             if not absent.why_not_on(device):
                 print(f"\n{absent.name} is not installed. {absent.why_unusable}")
-    return max(examine(examined, device, timeout))
+    return max(examine(examined, device, timeout) + [found for found, _ in memory])
 
 
 def examine(installations: Sequence[Installation], device: Device, timeout: float) -> list[Exit]:
@@ -72,7 +80,20 @@ def _findings(
             )
 
 
-def _describe(device: Device, device_name: str | None) -> Iterator[str]:
+def _memory_findings(readings: Mapping[str, object]) -> Iterator[tuple[Exit, str]]:
+    """A card can train correctly for a minute and still have failing memory."""
+    counts = {name: n for name in COUNTS if isinstance(n := readings.get(name), int) and n}
+    for name, fault in MEMORY_FAULTS.items():
+        if counts.pop(name, 0):
+            yield Exit.UNAVAILABLE, f"  problem: {fault}"
+    if counts:
+        listed = ", ".join(f"{COUNTS[name]}: {count:,}" for name, count in counts.items())
+        yield Exit.FINE, f"  in its lifetime, {listed}. `figbench nightly` says if they rise."
+
+
+def _describe(
+    device: Device, device_name: str | None, readings: Mapping[str, object]
+) -> Iterator[str]:
     yield f"Examining {device_text(device)}"
     if not (device.uuid and device.cuda_version and device.compute_capability):
         if device_name is None:
@@ -85,7 +106,7 @@ def _describe(device: Device, device_name: str | None) -> Iterator[str]:
     except Unavailable as error:
         yield f"  problem: {error}"
     unread: dict[str, list[str]] = {}
-    for name, value in nvml.read_card(nvml.handle(device.uuid), sensors.REPORTED).items():
+    for name, value in readings.items():
         if isinstance(value, nvml.Missing):
             unread.setdefault(value.reason, []).append(name)
     for reason, names in unread.items():
