@@ -217,6 +217,15 @@ def test_junit_and_prometheus(history, cli):
     assert families["figbench_fleet_exit_status"][0].value == 1
 
 
+def test_the_suffix_of_out_chooses_the_format(history, status, tmp_path):
+    history.add()
+    for name in ("s.xml", "s.prom"):
+        status("--out", name, status=5)
+    assert JUnitXml.fromfile(str(tmp_path / "s.xml")).errors == 1
+    assert "figbench_fleet_exit_status" in (tmp_path / "s.prom").read_text()
+    status("--out", "s.csv", status=2)
+
+
 def test_the_evidence_has_one_card_and_no_host(history, cli, tmp_path):
     healthy(history, 2)
     history.add(status="wrong_result", reason="node0 wrote /home/ada/x")

@@ -251,3 +251,11 @@ def test_latex_is_escaped(cli):
     out = cli("table", *hostile(), "--format", "latex")
     assert r"\textbackslash{}input\{/dev/null\} \$x\textasciicircum{}2\$" in out
     assert r"50\% \#1 a\_b \& $\sim$ {[}x{]}" in out
+
+
+def test_plain_text_is_not_written_under_another_formats_suffix(cli, tmp_path):
+    cli("table", report(), "--out", "t.pdf", status=2)
+    assert "Use .md, .csv, .tex or .txt" in cli.err
+    assert not (tmp_path / "t.pdf").exists()
+    cli("table", report(), "--out", "t.txt")
+    cli("table", report(), "--out", "t.html", "--format", "markdown")

@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from figbench.cli.output import writable
@@ -12,7 +12,9 @@ from figbench.publish.sheet import Document
 from figbench.report.file import find
 from figbench.storage import atomically
 
-_BY_SUFFIX = {".md": "markdown", ".csv": "csv", ".tex": "latex"}
+_TABLES = {".md": "markdown", ".csv": "csv", ".tex": "latex"}
+_OTHERS = {".docx", ".html", ".json", ".pdf", ".png", ".prom", ".svg", ".xlsx", ".xml", *_TABLES}
+"""Suffixes under which a terminal's text would pass for something else."""
 
 
 class Destination:
@@ -34,13 +36,22 @@ class Destination:
             draft.write_bytes(content)
         print(f"Wrote {self.path}")
 
+    def format(self, named: str | None, by_suffix: Mapping[str, str]) -> str:
+        suffix = self.path.suffix.lower() if self.path else ""
+        if not named and suffix in _OTHERS - by_suffix.keys():
+            raise BadInput(
+                f"--out {self.path}: this command does not write {suffix} files. "
+                f"Use {', '.join(by_suffix)} or .txt, or pass --format."
+            )
+        return named or by_suffix.get(suffix, "terminal")
+
     def show(
         self,
         text_format: str | None,
         document: Callable[[], Document],
         records: Callable[[], Iterable[spreadsheet.Record]],
     ) -> None:
-        match text_format or _BY_SUFFIX.get(self.path.suffix.lower() if self.path else ""):
+        match self.format(text_format, _TABLES):
             case "csv":
                 text = spreadsheet.render(records())
             case "markdown":

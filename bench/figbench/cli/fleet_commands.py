@@ -30,8 +30,15 @@ class Format(StrEnum):
 History = Annotated[Path, typer.Argument(metavar="FOLDER", help="The history.")]
 Note = Annotated[str, typer.Option(metavar="TEXT", help="Why, for whoever reads the history.")]
 StatusFormat = Annotated[
-    Format, typer.Option("--format", metavar="|".join(Format), case_sensitive=False)
+    Format | None,
+    typer.Option(
+        "--format",
+        metavar="|".join(Format),
+        case_sensitive=False,
+        help="Default: by the suffix of --out (.xml or .prom), else terminal.",
+    ),
 ]
+BY_SUFFIX = {".xml": "junit", ".prom": "prometheus"}
 
 
 def _read_config(context: typer.Context, path: Path | None) -> None:
@@ -117,7 +124,7 @@ def status(
     every_card: Annotated[
         bool, typer.Option("--all", help="Give healthy cards a line each too.")
     ] = False,
-    status_format: StatusFormat = Format.terminal,
+    status_format: StatusFormat = None,
     out: options.Out = None,
     force: options.Force = False,
 ) -> None:
@@ -126,9 +133,8 @@ def status(
     from figbench.cli.fleet import show_status
 
     destination = Destination(out, force, inputs=())
-    raise typer.Exit(
-        show_status(history, inventory, stale_after, every_card, status_format, destination)
-    )
+    chosen = destination.format(status_format, BY_SUFFIX)
+    raise typer.Exit(show_status(history, inventory, stale_after, every_card, chosen, destination))
 
 
 @fleet.command(epilog="Example: figbench fleet accept /shared/figbench --note 'driver 590'")
@@ -208,7 +214,7 @@ def submit(
         list[str] | None,
         typer.Option(metavar="OPTION", help="As in --sbatch=--account=ops. Repeatable."),
     ] = None,
-    status_format: StatusFormat = Format.terminal,
+    status_format: StatusFormat = None,
     out: options.Out = None,
     force: options.Force = False,
 ) -> None:
@@ -221,9 +227,8 @@ def submit(
     root = context.find_root()
     root.command.get_command(root, "nightly").make_context("nightly", [*arguments], root)  # type: ignore[attr-defined]
     destination = Destination(out, force, inputs=())
+    chosen = destination.format(status_format, BY_SUFFIX)
     limits = minutes, queue_minutes
     raise typer.Exit(
-        submit(
-            history, arguments, partition, nodes, limits, sbatch or (), status_format, destination
-        )
+        submit(history, arguments, partition, nodes, limits, sbatch or (), chosen, destination)
     )
