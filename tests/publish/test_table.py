@@ -259,3 +259,9 @@ def test_plain_text_is_not_written_under_another_formats_suffix(cli, tmp_path):
     assert not (tmp_path / "t.pdf").exists()
     cli("table", report(), "--out", "t.txt")
     cli("table", report(), "--out", "t.html", "--format", "markdown")
+
+
+def test_a_missing_baseline_is_explained(cli):
+    cpu, options = report(card=None), ("--baseline", "cpu")
+    assert "no baseline: " in cli("table", cpu, report(result(precision="tf32")), *options)
+    assert "no baseline" not in cli("table", cpu, report(), *options)

@@ -30,6 +30,8 @@ def legend(
     yield from flag_marks({flag for entry in entries for flag in entry.flags})
     if "no figure" in statuses:
         yield "no figure: it ran, but this was not measured; the report says why."
+    if "no baseline" in statuses:
+        yield "no baseline: none has a figure and is otherwise alike, as in precision and batch."
     if "not reached" in statuses:
         yield "not reached: at least one seed ended below the accuracy."
     if "quoted" in statuses:
