@@ -129,7 +129,7 @@ def test_a_preview_puts_each_picture_under_its_own_class(tiles):
 
 
 def test_a_preview_follows_each_picture_with_its_augmentations(cli, tiles, sample):
-    shown = tiles(npz(*sample), "--workload", "cifar2", "--augment", "--count", 1)
+    shown = tiles(npz(*sample), "--workload", "cifar2", "--augment", "--sample", 1)
     (original, words), *others = shown
     assert any((original == picture).all() for picture in sample[0][sample[1] == int(words)])
     assert len({picture.tobytes() for picture, _ in shown}) == 6
@@ -140,7 +140,7 @@ def test_a_preview_follows_each_picture_with_its_augmentations(cli, tiles, sampl
 
 
 def test_a_preview_without_a_path_is_of_generated_pictures(tiles):
-    assert [p.shape for p, _ in tiles("--workload", "figtab3", "--count", 2)] == [(48, 48, 3)] * 2
+    assert [p.shape for p, _ in tiles("--workload", "figtab3", "--sample", 2)] == [(48, 48, 3)] * 2
 
 
 def test_hdf5s_cache_holds_the_names_of_the_largest_file(cli):

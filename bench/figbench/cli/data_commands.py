@@ -57,9 +57,11 @@ def preview(
     split: Annotated[
         SplitName, typer.Option(metavar="|".join(SplitName), case_sensitive=False)
     ] = SplitName.train,
-    count: Annotated[
+    sample: Annotated[
         int | None,
-        typer.Option(metavar="N", min=1, max=100, help="Default: 24, or 6 with --augment."),
+        typer.Option(
+            metavar="N", min=1, max=100, help="How many pictures. Default: 24, or 6 with --augment."
+        ),
     ] = None,
     augment: Annotated[
         bool, typer.Option("--augment", help="Follow each with the workload's augmentations of it.")
@@ -72,7 +74,7 @@ def preview(
     """Draw a labelled grid of some pictures."""
     from figbench.cli.data_preview import preview
 
-    preview(path, workload, split.value, count or (6 if augment else 24), augment, out, force)
+    preview(path, workload, split.value, sample or (6 if augment else 24), augment, out, force)
 
 
 @commands.command(epilog="Example: figbench data fetch cifar10")
