@@ -22,6 +22,7 @@ from figbench.cli.options import (
     Pythons,
     Seed,
     Timeout,
+    example,
 )
 from figbench.defaults import DEFAULT_TIMEOUT
 from figbench.errors import Exit, FigbenchError
@@ -29,6 +30,7 @@ from figbench.report.words import printable
 
 app = typer.Typer(
     add_completion=False,
+    epilog=example("run --backend jax"),
     context_settings={"help_option_names": ["-h", "--help"]},
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -61,7 +63,7 @@ def figbench(
     """Time the training of seven CNNs in PyTorch, JAX and Keras, and prove the maths."""
 
 
-@app.command(epilog="Example: figbench run --backend jax --device cuda:0")
+@app.command(epilog=example("run --backend jax --device cuda:0"))
 def run(
     context: typer.Context,
     backend: options.Backends = None,
@@ -98,7 +100,7 @@ def run(
         bool, typer.Option("--resume", help="Finish this command's interrupted run in --out.")
     ] = False,
 ) -> None:
-    """Train, check and time workloads; print a table and write a report."""
+    """Train, check and time workloads, and write a report."""
     from figbench.cli.request import RunOptions, build_request
     from figbench.cli.run import run_and_report
 
@@ -106,9 +108,7 @@ def run(
     raise typer.Exit(run_and_report(request, out, force, resume))
 
 
-@app.command(
-    epilog="Example: figbench trace --backend torch --workload cifar1 --steps 3 --out t.h5"
-)
+@app.command(epilog=example("trace --backend torch --workload cifar1 --steps 3 --out t.h5"))
 def trace(
     backend: Annotated[str, typer.Option(metavar="NAME", help=f"{BACKENDS}.")],
     workload: Annotated[str, typer.Option(metavar="NAME|FILE", help=WORKLOADS)],
@@ -125,7 +125,7 @@ def trace(
     python: Pythons = None,
     force: Force = False,
 ) -> None:
-    """Record the inputs, masks, loss and parameters of a backend's first steps."""
+    """Record the inputs, loss and parameters of the first steps."""
     from figbench.cli.trace import record
 
     pythons = python or ()
@@ -133,7 +133,7 @@ def trace(
     record(backend, pythons, *what, out, force, timeout)
 
 
-@app.command(epilog="Example: figbench doctor --backend torch")
+@app.command(epilog=example("doctor --backend torch"))
 def doctor(
     backend: Annotated[
         list[str] | None,
@@ -149,7 +149,7 @@ def doctor(
     raise typer.Exit(doctor(backend or (), python or (), device, timeout))
 
 
-@app.command(epilog="Example: figbench setup torch")
+@app.command(epilog=example("setup torch"))
 def setup(
     backend: Annotated[str, typer.Argument(metavar="BACKEND", help=f"{BACKENDS}.")],
     device: Device = None,
@@ -169,13 +169,13 @@ def setup(
         bool, typer.Option("--remove", help="Go back to figbench's Python; delete what was built.")
     ] = False,
 ) -> None:
-    """Build a backend an environment of its own, which later commands use."""
+    """Build a backend its own environment, for later commands."""
     from figbench.cli.setup import setup
 
     raise typer.Exit(setup(backend, device, wheels, python, remove, DEFAULT_TIMEOUT))
 
 
-@app.command("list", epilog="Example: figbench list")
+@app.command("list", epilog=example("list"))
 def list_() -> None:
     """List the built-in workloads and the backends."""
     from figbench.cli.catalogue import print_catalogue
@@ -183,7 +183,7 @@ def list_() -> None:
     print_catalogue()
 
 
-@app.command(epilog="Example: figbench show figtab3 --toml > mine.toml")
+@app.command(epilog=example("show figtab3 --toml > mine.toml"))
 def show(
     workload: Annotated[str, typer.Argument(metavar="NAME|FILE", help=WORKLOADS)],
     batch: Batch = None,
@@ -198,7 +198,7 @@ def show(
         print_workload(workload, batch)
 
 
-@app.command(epilog="Example: figbench schema > report.schema.json")
+@app.command(epilog=example("schema > report.schema.json"))
 def schema() -> None:
     """Print the JSON Schema of a report."""
     import json

@@ -6,9 +6,13 @@ from typing import Annotated
 
 import typer
 
-from figbench.cli.options import FORMS, MOST, WORKLOADS, Force, ValidationData
+from figbench.cli.options import FORMS, MOST, WORKLOADS, Force, ValidationData, example
 
-commands = typer.Typer(help="Inspect, preview, fetch and generate pictures.", no_args_is_help=True)
+commands = typer.Typer(
+    help="Inspect, preview, fetch and generate pictures.",
+    epilog=example("data inspect photos"),
+    no_args_is_help=True,
+)
 
 
 class Known(StrEnum):
@@ -34,24 +38,24 @@ SeenBy = Annotated[
 ]
 
 
-@commands.command(epilog="Example: figbench data inspect cats_and_dogs --workload catsdogs1")
+@commands.command(epilog=example("data inspect cats_and_dogs --workload catsdogs1"))
 def inspect(
     path: Annotated[Path, typer.Argument(metavar="PATH", help=FORMS)],
     validation_data: ValidationData = None,
     workload: SeenBy = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Read every picture; show the splits, classes, digests and skipped files."""
+    """Show the splits, classes, digests and skipped files."""
     from figbench.cli.data_inspect import inspect
 
     inspect(path, validation_data, workload, as_json)
 
 
-@commands.command(epilog="Example: figbench data preview photos --workload catsdogs1 --augment")
+@commands.command(epilog=example("data preview photos --workload catsdogs1 --augment"))
 def preview(
     path: Annotated[
         Path | None,
-        typer.Argument(metavar="[PATH]", help=f"{FORMS} Default: the workload's generated ones."),
+        typer.Argument(metavar="PATH", help=f"{FORMS} Default: the workload's generated ones."),
     ] = None,
     workload: SeenBy = None,
     split: Annotated[
@@ -77,7 +81,7 @@ def preview(
     preview(path, workload, split.value, sample or (6 if augment else 24), augment, out, force)
 
 
-@commands.command(epilog="Example: figbench data fetch cifar10")
+@commands.command(epilog=example("data fetch cifar10"))
 def fetch(
     name: Annotated[Known, typer.Argument(metavar="|".join(Known), case_sensitive=False)],
     out: Annotated[Path, typer.Option(metavar="FOLDER")] = Path("figbench-data"),
@@ -87,13 +91,13 @@ def fetch(
     ] = None,
     force: Force = False,
 ) -> None:
-    """Download a tutorial's data set from its publisher, and verify it."""
+    """Download a tutorial's data set, and verify it."""
     from figbench.cli.data_files import fetch
 
     fetch(name, out, url, force)
 
 
-@commands.command(epilog="Example: figbench data generate --count 5000 --seed 1 --out test.h5")
+@commands.command(epilog=example("data generate --count 5000 --seed 1 --out test.h5"))
 def generate(
     out: Annotated[Path, typer.Option(metavar="FILE.h5", help="The HDF5 file to write.")],
     count: Annotated[int, typer.Option(metavar="N", min=1, max=MOST)] = 10_000,

@@ -7,11 +7,15 @@ from typing import Annotated
 import typer
 
 from figbench.cli import options
-from figbench.cli.options import MOST
+from figbench.cli.options import MOST, example
 from figbench.defaults import DEFAULT_TIMEOUT
 
 commands = typer.Typer()
-fleet = typer.Typer(help="Read and manage a history of nightly runs.", no_args_is_help=True)
+fleet = typer.Typer(
+    help="Read and manage a history of nightly runs.",
+    epilog=example("fleet status /shared/figbench"),
+    no_args_is_help=True,
+)
 commands.add_typer(fleet, name="fleet")
 
 EXITS = (
@@ -49,7 +53,7 @@ def _read_config(context: typer.Context, path: Path | None) -> None:
         context.default_map = defaults_from(path, {str(p.name): p.multiple for p in others})
 
 
-@commands.command(epilog=f"{EXITS}\n\nExample: figbench nightly --history /shared/figbench")
+@commands.command(epilog=example("nightly --history /shared/figbench", after=EXITS))
 def nightly(
     context: typer.Context,
     history: Annotated[
@@ -97,7 +101,7 @@ def nightly(
     timeout: options.Timeout = DEFAULT_TIMEOUT,
     python: options.Pythons = None,
 ) -> None:
-    """Measure this host's cards, and judge each by its own past and its peers.
+    """Judge this host's cards by their own past and their peers.
 
     By default it runs three workloads on one backend: torch or jax if installed.
     """
@@ -108,7 +112,7 @@ def nightly(
     raise typer.Exit(nightly(history, device or (), asked, soak, parallel))
 
 
-@fleet.command(epilog=f"{EXITS}\n\nExample: figbench fleet status /shared/figbench")
+@fleet.command(epilog=example("fleet status /shared/figbench", after=EXITS))
 def status(
     history: History,
     inventory: Annotated[
@@ -137,14 +141,12 @@ def status(
     raise typer.Exit(show_status(history, inventory, stale_after, every_card, chosen, destination))
 
 
-@fleet.command(epilog="Example: figbench fleet accept /shared/figbench --note 'driver 590'")
+@fleet.command(epilog=example("fleet accept /shared/figbench --note 'driver 590'"))
 def accept(
     history: History,
     cards: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[CARD]...", help=f"{CARD} Default: those that changed or are learning."
-        ),
+        typer.Argument(metavar="CARD", help=f"{CARD} Default: those that changed or are learning."),
     ] = None,
     nights: Annotated[
         int | None,
@@ -163,10 +165,10 @@ def accept(
     raise typer.Exit(accept(history, cards or (), nights, note))
 
 
-@fleet.command(epilog="Example: figbench fleet retire /shared/figbench GPU-5f3a --note returned")
+@fleet.command(epilog=example("fleet retire /shared/figbench GPU-5f3a --note returned"))
 def retire(
     history: History,
-    cards: Annotated[list[str], typer.Argument(metavar="CARD...", help=CARD)],
+    cards: Annotated[list[str], typer.Argument(metavar="CARD", help=CARD)],
     note: Note = "",
 ) -> None:
     """Stop expecting cards, until they run again."""
@@ -175,7 +177,7 @@ def retire(
     retire(history, cards, note)
 
 
-@fleet.command(epilog="Example: figbench fleet evidence /shared/figbench GPU-5f3a --out card.zip")
+@fleet.command(epilog=example("fleet evidence /shared/figbench GPU-5f3a --out card.zip"))
 def evidence(
     history: History,
     card: Annotated[str, typer.Argument(metavar="CARD", help="A UUID or its start.")],
@@ -189,13 +191,13 @@ def evidence(
     pack_evidence(history, card, Destination(out, force, inputs=()))
 
 
-@fleet.command(epilog=f"{EXITS}\n\nExample: figbench fleet submit /shared/figbench -- --parallel")
+@fleet.command(epilog=example("fleet submit /shared/figbench -- --parallel", after=EXITS))
 def submit(
     context: typer.Context,
     history: History,
     nightly_options: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[-- OPTION...]", help="For `figbench nightly` on each node."),
+        typer.Argument(metavar="-- OPTION", help="For `figbench nightly` on each node."),
     ] = None,
     partition: Annotated[str | None, typer.Option(metavar="NAME", help="Default: all.")] = None,
     nodes: Annotated[
@@ -218,7 +220,7 @@ def submit(
     out: options.Out = None,
     force: options.Force = False,
 ) -> None:
-    """Run a night on every node of a Slurm cluster, wait, and show the status."""
+    """Run a night on every Slurm node, wait, and show the status."""
     from figbench.cli.destination import Destination
     from figbench.cli.submit import submit
 

@@ -7,11 +7,15 @@ import typer
 
 from figbench.cli import options
 from figbench.cli.data_commands import SplitName
-from figbench.cli.options import BACKENDS, FORMS, MOST, WORKLOADS, Force, Mode
+from figbench.cli.options import BACKENDS, FORMS, MOST, WORKLOADS, Force, Mode, example
 from figbench.defaults import DEFAULT_TIMEOUT
 
 commands = typer.Typer()
-draw = typer.Typer(help="Draw a training's curves, feature maps or a model.", no_args_is_help=True)
+draw = typer.Typer(
+    help="Draw a training's curves, feature maps or a model.",
+    epilog=example("draw curves tiny"),
+    no_args_is_help=True,
+)
 commands.add_typer(draw, name="draw")
 
 Checkpoint = Annotated[
@@ -22,8 +26,10 @@ Picture = Annotated[Path, typer.Option(metavar="FILE", help="PNG, SVG or PDF.")]
 
 
 @commands.command(
-    epilog="Exit status: 0 fine; 3 it could not run; 4 a wrong result; 5 the target was missed."
-    "\n\nExample: figbench train --backend jax --workload figtab-tiny --out tiny"
+    epilog=example(
+        "train --backend jax --workload figtab-tiny --out tiny",
+        after="Exit status: 0 fine; 3 it could not run; 4 a wrong result; 5 the target was missed.",
+    )
 )
 def train(
     backend: Annotated[str, typer.Option(metavar="NAME", help=f"{BACKENDS}.")],
@@ -61,7 +67,7 @@ def train(
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the training in --out.")] = False,
 ) -> None:
-    """Train a workload by its recipe, through the step that `run` times.
+    """Train a workload by its recipe, with the step `run` times.
 
     A file called `stop` in the folder ends it after the epoch. One called `pause` draws the curves
     so far, and holds it until the file is deleted.
@@ -93,7 +99,7 @@ def train(
     raise typer.Exit(train_and_show(request))
 
 
-@commands.command(epilog="Example: figbench evaluate tiny --data test.h5 --mistakes wrong.png")
+@commands.command(epilog=example("evaluate tiny --data test.h5 --mistakes wrong.png"))
 def evaluate(
     checkpoint: Checkpoint,
     data: Annotated[
@@ -147,11 +153,11 @@ def evaluate(
     show_evaluation(found, as_json)
 
 
-@commands.command(epilog="Example: figbench predict pets cat.jpg holiday/")
+@commands.command(epilog=example("predict pets cat.jpg holiday/"))
 def predict(
     checkpoint: Checkpoint,
     pictures: Annotated[
-        list[Path], typer.Argument(metavar="PICTURE...", help="Files, or folders of them.")
+        list[Path], typer.Argument(metavar="PICTURE", help="Files, or folders of them.")
     ],
     backend: Annotated[
         str | None, typer.Option(metavar="NAME", help=f"{BACKENDS}. Default: none, but NumPy.")
@@ -170,7 +176,7 @@ def predict(
     show_predictions(model.predict(pictures, **how), model.classes, as_json)
 
 
-@draw.command(epilog="Example: figbench draw curves tiny --out curves.pdf")
+@draw.command(epilog=example("draw curves tiny --out curves.pdf"))
 def curves(
     training: Annotated[Path, typer.Argument(metavar="FOLDER", help="Or its history.json.")],
     out: Picture = Path("curves.png"),
@@ -183,7 +189,7 @@ def curves(
     write_chart(load_training(training).curves(), out, force)
 
 
-@draw.command(epilog="Example: figbench draw features pets cat.jpg")
+@draw.command(epilog=example("draw features pets cat.jpg"))
 def features(
     checkpoint: Checkpoint,
     picture: Annotated[Path, typer.Argument(metavar="PICTURE")],
@@ -203,7 +209,7 @@ def features(
     write_chart(opened_model(checkpoint).feature_maps(picture, layer or ()), out, force)
 
 
-@draw.command(epilog="Example: figbench draw model figtab3 --out figtab3.svg")
+@draw.command(epilog=example("draw model figtab3 --out figtab3.svg"))
 def model(
     workload: Annotated[
         str, typer.Argument(metavar="NAME|FILE", help=f"{WORKLOADS} Or a checkpoint.")

@@ -150,3 +150,8 @@ Budget = Annotated[
         metavar="SECONDS", min=1, max=MOST, help="For all that --until adds. Default: 600."
     ),
 ]
+
+
+def example(arguments: str, after: str = "") -> str:
+    """The end of a command's help. `\\b` keeps the line whole, so that it can be copied."""
+    return f"{after}\n\n\b\nExample: figbench {arguments}".lstrip("\n")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from figbench.cli.options import Force, Out
+from figbench.cli.options import Force, Out, example
 
 commands = typer.Typer()
 
@@ -47,9 +47,7 @@ METRICS = (
     "time (of an epoch), step, throughput, memory, energy, time-to-accuracy or energy-to-accuracy."
 )
 
-Paths = Annotated[
-    list[Path], typer.Argument(metavar="PATH...", help="Reports, or folders of them.")
-]
+Paths = Annotated[list[Path], typer.Argument(metavar="PATH", help="Reports, or folders of them.")]
 Only = Annotated[
     list[str] | None,
     typer.Option(
@@ -79,7 +77,7 @@ TextFormat = Annotated[
 ]
 
 
-@commands.command(epilog="Example: figbench compare torch.json jax.json --across backend")
+@commands.command(epilog=example("compare torch.json jax.json --across backend"))
 def compare(
     base: Annotated[Path, typer.Argument(metavar="BASE", help="A report, or a folder of them.")],
     new: Annotated[Path, typer.Argument(metavar="NEW", help="The same, to be judged by BASE.")],
@@ -115,7 +113,7 @@ def compare(
     raise typer.Exit(compare(base, new, across or (), only or (), floors, text_format, destination))
 
 
-@commands.command(epilog="Example: figbench table results --metric throughput --format markdown")
+@commands.command(epilog=example("table results --metric throughput --format markdown"))
 def table(
     paths: Paths,
     metric: Annotated[
@@ -144,7 +142,7 @@ def table(
     table(paths, only or (), metric, baseline or (), summary, quoted, text_format, destination)
 
 
-@commands.command(epilog="Example: figbench plot results --kind roofline --out roofline.svg")
+@commands.command(epilog=example("plot results --kind roofline --out roofline.svg"))
 def plot(
     paths: Paths,
     out: Annotated[Path, typer.Option(metavar="FILE", help="An .svg, .pdf or .png file.")],
@@ -176,7 +174,7 @@ def plot(
     plot(paths, only or (), kind, metric, baseline or (), quoted, out, force)
 
 
-@commands.command(epilog="Example: figbench site results --out public/index.html")
+@commands.command(epilog=example("site results --out public/index.html"))
 def site(
     paths: Paths,
     out: Annotated[
@@ -186,13 +184,13 @@ def site(
     only: Only = None,
     force: Force = False,
 ) -> None:
-    """Write one web page of results, with charts, conditions and commands."""
+    """Write one web page of results, charts and conditions."""
     from figbench.cli.charts import site
 
     site(paths, only or (), title, out, force)
 
 
-@commands.command(epilog="Example: figbench export night.json --format junit --out night.xml")
+@commands.command(epilog=example("export night.json --format junit --out night.xml"))
 def export(
     paths: Paths,
     export_format: Annotated[
@@ -220,7 +218,7 @@ def export(
     export(paths, only or (), export_format, metric, Destination(out, force, paths))
 
 
-@commands.command(epilog="Example: figbench validate results")
+@commands.command(epilog=example("validate results"))
 def validate(paths: Paths) -> None:
     """Check reports against the schema and their own raw samples."""
     from figbench.cli.report_files import validate
@@ -228,7 +226,7 @@ def validate(paths: Paths) -> None:
     raise typer.Exit(validate(paths))
 
 
-@commands.command(epilog="Example: figbench anonymize figbench-results --out results/h100")
+@commands.command(epilog=example("anonymize figbench-results --out results/h100"))
 def anonymize(
     paths: Paths,
     out: Annotated[
@@ -236,7 +234,7 @@ def anonymize(
     ],
     force: Force = False,
 ) -> None:
-    """Copy reports without host names, paths and serials, and with UUIDs hashed."""
+    """Copy reports without host names, paths, serials or UUIDs."""
     from figbench.cli.report_files import anonymize
 
     anonymize(paths, out, force)
