@@ -1,13 +1,18 @@
 """Whole nights through the real command, with real workers on fake cards."""
 
 import time
+import venv
+from pathlib import Path
 
 import pytest
 
 from figbench.cli import nightly as command
+from figbench.errors import Unavailable
+from figbench.machine.host import describe_host
 from figbench.measure.run import Run
 from figbench.report.file import find, read
-from figbench.report.words import timestamp
+from figbench.report.words import now, timestamp
+from tests.support import reports as made
 from tests.support.fake_driver import GTX950, H100
 
 
@@ -77,6 +82,31 @@ def test_a_lost_card_fails_and_the_next_is_still_tried(night):
     assert out.count("the card has failed") == 2
 
 
+def test_a_night_without_a_framework_is_a_failure_in_the_history(with_cards):
+    venv.create(with_cards.folder / "bare")
+    out, _ = with_cards(
+        "nightly", "--history", "h", "--python", "bare", *with_cards.small, status=3
+    )
+    morning, _ = with_cards("fleet", "status", "h", status=3)
+    for text in (out, morning):
+        assert text.startswith("2 cards: 2 failed.")
+        assert text.count("The torch backend needs torch") == 2
+        assert r"\n" not in text
+
+
+def test_a_card_that_could_not_start_is_not_also_said_to_have_gone(cli, monkeypatch):
+    def refuse(*_, **__):
+        raise Unavailable("one\ntwo")
+
+    earlier = made.report(host=describe_host(), started=now())
+    made.save(Path("h/earlier.json"), earlier)
+    monkeypatch.setattr(command, "every_card", lambda: ([earlier.device], []))
+    monkeypatch.setattr(command, "build_request", refuse)
+    tally, line = cli("nightly", "--history", "h", status=3).splitlines()
+    assert tally == "1 card: 1 failed."
+    assert line.endswith(": one; two")
+
+
 def test_a_host_without_cards_measures_its_cpu(figbench):
     options = (
         "--backend",
@@ -137,6 +167,15 @@ def test_a_file_gives_options_and_the_command_line_wins(requested, figbench):
     assert where.parts[:2] == ("etc", "h")
 
 
+@pytest.mark.parametrize("python", ["env", "env/bin/python", "torch=env", "torch=./env"])
+def test_an_interpreter_in_the_file_is_found_from_its_folder(requested, tmp_path, python):
+    for decoy_or_meant in ("env", "etc/env"):
+        venv.create(tmp_path / decoy_or_meant, symlinks=True)
+    (tmp_path / "etc/n.toml").write_text(f'backend = "torch"\npython = "{python}"\n')
+    request, _, _ = requested("--config", "etc/n.toml", "--history", "h", "--device", "cpu")
+    assert request.installations[0].python == str(tmp_path / "etc/env/bin/python")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -145,6 +184,7 @@ def test_a_file_gives_options_and_the_command_line_wins(requested, figbench):
         ("repeats = [1]", "n.toml: repeats: expected"),
         ('mode = "fast"', "mode"),
         ("format = 2", "newer figbench"),
+        ('format = "1"', "expected the number 1, got '1'\n"),
         ("[nightly]\nrepeats = 1", "unknown key 'nightly'"),
         ("repeats 3", "not valid TOML"),
     ],

@@ -37,7 +37,8 @@ def test_a_healthy_fleet_is_one_line(history, status):
 def test_nothing_at_all_never_passes(history, status):
     status(status=3)
     history.folder.mkdir()
-    assert status(status=3) == ["No card has reported."]
+    (line,) = status(status=3)
+    assert line.startswith("No card has reported. On each host, run: figbench nightly")
 
 
 def test_a_card_that_was_ever_seen_is_expected_until_it_is_retired(history, status, cli):
@@ -214,6 +215,15 @@ def test_junit_and_prometheus(history, cli):
     statuses = {each.labels["uuid"]: each.value for each in families["figbench_card_exit_status"]}
     assert statuses == dict(zip(UUIDS, (1, 0, 5), strict=True))
     assert families["figbench_fleet_exit_status"][0].value == 1
+
+
+def test_the_suffix_of_out_chooses_the_format(history, status, tmp_path):
+    history.add()
+    for name in ("s.xml", "s.prom"):
+        status("--out", name, status=5)
+    assert JUnitXml.fromfile(str(tmp_path / "s.xml")).errors == 1
+    assert "figbench_fleet_exit_status" in (tmp_path / "s.prom").read_text()
+    status("--out", "s.csv", status=2)
 
 
 def test_the_evidence_has_one_card_and_no_host(history, cli, tmp_path):

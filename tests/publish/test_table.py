@@ -251,3 +251,17 @@ def test_latex_is_escaped(cli):
     out = cli("table", *hostile(), "--format", "latex")
     assert r"\textbackslash{}input\{/dev/null\} \$x\textasciicircum{}2\$" in out
     assert r"50\% \#1 a\_b \& $\sim$ {[}x{]}" in out
+
+
+def test_plain_text_is_not_written_under_another_formats_suffix(cli, tmp_path):
+    cli("table", report(), "--out", "t.pdf", status=2)
+    assert "Use .md, .csv, .tex or .txt" in cli.err
+    assert not (tmp_path / "t.pdf").exists()
+    cli("table", report(), "--out", "t.txt")
+    cli("table", report(), "--out", "t.html", "--format", "markdown")
+
+
+def test_a_missing_baseline_is_explained(cli):
+    cpu, options = report(card=None), ("--baseline", "cpu")
+    assert "no baseline: " in cli("table", cpu, report(result(precision="tf32")), *options)
+    assert "no baseline" not in cli("table", cpu, report(), *options)
