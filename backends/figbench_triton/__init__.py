@@ -17,7 +17,7 @@ def _environment(platform: Platform, cache: Path) -> dict[str, str | None]:
 
 BACKEND = replace(
     figbench_torch.BACKEND,
-    revision=1,
+    revision=2,
     trainers={"tuned": "figbench_triton.tuned:Tuned"},
     operations="figbench_triton.operations:TritonOperations",
     modules=("torch", "triton"),  # PyTorch's builds for CUDA bring Triton with them
