@@ -39,7 +39,9 @@ def test_the_forward_pass_agrees_with_the_reference(target, call, changes, workl
     ).passed
 
 
-def test_the_native_model_has_the_weights(target, call):
+def test_the_native_model_has_the_weights(target, call, shipped):
+    if not shipped:
+        pytest.skip("only a plug-in knows how its native model is called")
     workload = specs.every_layer()
     plan, dataset = specs.plan_and_data(workload)
     params, pictures = plan.initial_state().params, dataset.pictures[:4]

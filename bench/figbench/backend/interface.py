@@ -38,7 +38,7 @@ class Setup:
 
 class Trainer(Protocol):
     """A workload lowered to one framework. It is made from a `Setup`, in a worker, and raises
-    `Unavailable` rather than falling back to anything."""
+    `Unavailable` for a platform or precision that it lacks, rather than falling back."""
 
     choices: tuple[str, ...]
     """The rewrites and ways of running that were chosen, for the report."""
@@ -57,14 +57,16 @@ class Trainer(Protocol):
         """
 
     def allocator_peak_bytes(self) -> int | None:
-        """The most that the allocator has held for training, without autotuning scratch."""
+        """The most that the allocator has held for training, without autotuning scratch. None if
+        the framework does not tell."""
 
 
 class TunedTrainer(Trainer, Protocol):
     """Has the data, and by `ready` the schedule, on the device, and uses the plan's masks."""
 
     def inputs(self, step: Schedule) -> tuple[Array, list[Array]]:
-        """A step's NHWC batch as the first layer sees it, and each dropout's mask."""
+        """A step's float32 NHWC batch as the first layer sees it, and each dropout's boolean mask
+        in the shape of its input. The step is a `Schedule` without its first axis."""
 
 
 @dataclass(frozen=True)
@@ -93,8 +95,8 @@ class Predictor(Protocol):
 
 
 class Operations(Protocol):
-    """Single operations for the probes, made from a platform and a precision. The tensors also
-    have the operator `@`."""
+    """Single operations for the probes, made from a platform and a precision. It raises
+    `Unavailable` where a trainer would. The tensors also have the operator `@`."""
 
     def prepare(self) -> None:
         """Make the settings that a trainer would. Not called after one, whose own are probed."""
@@ -130,7 +132,7 @@ class Wheels:
     compute_capability: tuple[int, int] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Backend:
     """The target of a `figbench.backends` entry point. Importing it imports no framework."""
 
@@ -142,13 +144,14 @@ class Backend:
     """Its `Operations`, as "module:name"."""
     modules: tuple[str, ...]
     """Top-level modules that must be installed."""
-    requirements: Callable[[Wheels], tuple[str, ...]]
-    """The arguments of `uv pip install` that install them."""
     libraries: tuple[str, ...]
     """Distributions whose versions go into the report."""
-    cuda_distributions: tuple[str, ...]
+    requirements: Callable[[Wheels], tuple[str, ...]] | None = None
+    """The arguments of `uv pip install` that install the modules. Without them, `figbench setup`
+    builds no environment."""
+    cuda_distributions: tuple[str, ...] = ()
     """Those whose cuDNN requirement tells which CUDA the framework was built for."""
-    environment: Callable[[Platform, Path], Mapping[str, str | None]]
+    environment: Callable[[Platform, Path], Mapping[str, str | None]] = lambda *_: {}
     """Variables to set in a worker before it starts; None removes one. The path is a folder of
     the backend's own, for compiled code."""
     predictor: str | None = None

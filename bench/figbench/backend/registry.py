@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from figbench.backend.interface import Backend
-from figbench.errors import BadInput, unknown
+from figbench.errors import BadInput, Unavailable, unknown
 
 GROUP = "figbench.backends"
 
@@ -23,7 +23,14 @@ def names() -> list[str]:
 def find(name: str) -> Backend:
     if name not in names():
         raise BadInput(unknown("backend", name, names()))
-    backend: Backend = _registered()[name].load()
+    point = _registered()[name]
+    broken = f"the {name} backend ({point.value}) does not load"
+    try:
+        backend = point.load()
+    except Exception as error:  # a plug-in's own code may raise anything
+        raise Unavailable(f"{broken}: {type(error).__name__}: {error}") from error
+    if not isinstance(backend, Backend):
+        raise Unavailable(f"{broken}: expected a Backend, got {type(backend).__name__}")
     return backend
 
 

@@ -25,7 +25,12 @@ _MARK_BYTES = 4
 @contextmanager
 def built(backend: str, wheels: Wheels, say: Callable[[str], None]) -> Iterator[str]:
     """Yields a new environment's interpreter. Unless the block adopts it, it is deleted again."""
-    arguments = registry.find(backend).requirements(wheels)
+    if not (requirements := registry.find(backend).requirements):
+        raise Unavailable(
+            f"The {backend} backend does not say what to install. Name an interpreter that has "
+            f"its framework: figbench setup {backend} --python PATH"
+        )
+    arguments = requirements(wheels)
     # A venv cannot be renamed, so each has a name of its own.
     environment = choice.folder() / f"{backend}-{secrets.token_hex(_MARK_BYTES)}"
     python = str(environment / "bin" / "python")

@@ -1,6 +1,7 @@
 """A backend together with the interpreter that runs it."""
 
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -94,8 +95,10 @@ class Installation:
         if not (missing := self.survey.missing_modules):
             return None
         needs = f"The {self.name} backend needs {', '.join(missing)}"
-        if self.shared:
+        if self.shared and self.backend.requirements:
             return f"{needs}. Install with: figbench setup {self.name}"
+        if self.shared:
+            return f"{needs} in figbench's own Python, or in one that --python names."
         pip = f"{shlex.quote(self.python)} -m pip install {' '.join(missing)}"
         return f"{needs} in that interpreter. Install with: {pip}"
 
@@ -145,7 +148,7 @@ def select(
 
 def locate_python(text: str) -> str:
     """From a command, a path or an environment's folder. Links stay, as a venv needs them to."""
-    path = Path(text).expanduser()
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
     found = shutil.which(path / "bin" / "python") or shutil.which(path if "/" in text else text)
     if found is None:
         raise BadInput(f"--python {text}: no such interpreter or environment")
