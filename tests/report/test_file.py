@@ -75,6 +75,15 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         file.read(path)
 
 
+@pytest.mark.parametrize("part", ["host", "device"])
+def test_more_memory_than_a_float_holds_is_refused(tmp_path, part):
+    document = as_json(report())
+    document[part]["memory_bytes"] = 10**400
+    (path := tmp_path / "a.json").write_text(json.dumps(document))
+    with pytest.raises(BadInput, match=rf"{part}\.memory_bytes"):
+        file.read_outline(path)
+
+
 def test_folders_are_searched_through_links_but_not_hidden_files(tmp_path):
     for name in (
         "top/a.JSON",

@@ -28,6 +28,8 @@ def test_a_sound_report_is_valid_even_with_failures(cli):
         ("0.repeats.1.losses", [], "repeat 2 has not one loss"),
         ("0.repeats", [], "has no repeats"),
         ("0.check.findings.2.0.error", 2.0, "its check failed"),
+        ("0.check.findings.2.0.bound", 0, "findings[2][0].bound"),
+        pytest.param("0.repeats.0.conditions.host.usable_cores", 10**400, "usable_", id="cores"),
         ("0.check", None, "not every repeat was checked"),
         ("0.workload", "other", "not among the report's workloads"),
         ("0.status", "oom", "but has repeats"),

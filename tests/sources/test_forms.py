@@ -240,6 +240,7 @@ def test_a_tar_cut_between_members_is_an_error(refusal, sample):
         (lambda x, y: hdf5([], [], weights=1), "expected the FigTab layout"),
         (lambda x, y: npz(x, y / 2), "picture 2 is 0.5"),
         (lambda x, y: npz(x, y[1:]), "20 pictures, but 19 labels"),
+        (lambda x, y: npz(x, np.empty((2**40, 0), np.uint8)), "expected one label a picture"),
         (lambda x, y: npz(x / 127 - 1, y), "before normalising"),
         (lambda x, y: npz(x.reshape(20, -1), y), "height x width"),
         (lambda x, y: npz(x[:0], y[:0]), "got 0"),

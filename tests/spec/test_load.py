@@ -67,11 +67,17 @@ def test_a_mistake_is_named_with_its_file_and_place(path, old, new, message):
     [
         (SOURCE.encode("utf-16"), "expected UTF-8"),
         (b'"x - at `$.y" = 1', "unknown field"),
+        ('"x - at `$.\N{SUPERSCRIPT TWO}" = 1'.encode(), "unknown field"),
+        (b"format = " + b"9" * 5000, "not valid TOML"),
+        (b"format = 0x" + b"f" * 5000, "at most 64 bits"),
+        (b"a." * 600 + b"a = 1", "at most 500 dots"),
+        (b"a." * 20 + b"a = 1", "at most 16 deep"),
+        (rb'description = "\u0000"', "without a null"),
         (b"", "expected the key `name`"),
         (b"a = " + b"[" * 5000, "not valid TOML"),
         (b"#" * 200_000, "at most 100,000 bytes"),
     ],
-    ids=["utf-16", "odd key", "empty", "deep", "huge"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_file_that_is_no_workload_is_refused(path, content, message):
     path.write_bytes(content)

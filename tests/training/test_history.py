@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from figbench.errors import BadInput
 from figbench.report.words import accuracy_text
 from figbench.spec.workload import Monitor
-from figbench.training.history import Epoch, History, deserves_checkpoint
+from figbench.training.history import Epoch, History, deserves_checkpoint, read
 from figbench.training.scores import Scores
 
 
@@ -43,3 +45,15 @@ def test_a_single_logit_is_the_second_classs():
 def test_only_no_mistake_reads_as_all():
     shares = (1, 1 - 1e-6, 0.99998, 0.99984, 0.5)
     assert [*map(accuracy_text, shares)] == ["100.00%", "99.9999%", "99.998%", "99.984%", "50.00%"]
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("val_accuracy", 2), ("accuracy", -1), ("val_loss", 1e308), ("epoch", 10**400)],
+    ids=["val_accuracy", "accuracy", "val_loss", "epoch"],
+)
+def test_a_figure_that_no_training_gives_is_refused(tmp_path, field, value):
+    (sound,) = epochs((0.5, 0.6))
+    History(settings={}, epochs=[replace(sound, **{field: value})]).save(tmp_path)
+    with pytest.raises(BadInput, match=rf"epochs\[0\]\.{field}"):
+        read(tmp_path)

@@ -55,6 +55,14 @@ def rewritten(change_text=lambda text: text, **tensors):
     return write
 
 
+def offset_in_eight_bits(path):
+    rewritten(offset=np.zeros((10, 12, 3), np.uint8))(path)
+    content = path.read_bytes()
+    end = 8 + int.from_bytes(content[:8], "little")
+    header = content[8:end].replace(b'"U8"', b'"F8_E4M3"')
+    path.write_bytes(len(header).to_bytes(8, "little") + header + content[end:])
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -65,6 +73,9 @@ def rewritten(change_text=lambda text: text, **tensors):
         (rewritten(lambda text: text.replace(":1,", ":2,", 1)), "upgrade figbench"),
         (rewritten(lambda text: text.replace('"filters":5', '"filters":6')), "layer1.kernel"),
         (rewritten(offset=np.full((10, 12, 3), np.nan, np.float32)), "offset to be finite"),
+        (offset_in_eight_bits, "offset to be finite float32"),
+        (rewritten(lambda _: '{"a":' + "[" * 100_000), "damaged description"),
+        (rewritten(lambda text: text.replace('taken":0', 'taken":-1')), "steps_taken"),
     ],
 )
 def test_a_bad_checkpoint_is_named(cli, saved, damage, message):

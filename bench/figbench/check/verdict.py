@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable
+from typing import Annotated
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from figbench.check.bounds import (
     CLOSE_CALL_FACTOR,
@@ -26,7 +27,7 @@ class Finding(Struct, frozen=True):
 
     what: str
     error: float | None
-    bound: float
+    bound: Annotated[float, Meta(gt=0)]
     note: str | None = None
 
     @property

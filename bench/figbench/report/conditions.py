@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from figbench.backend.interface import Precision
+from figbench.spec.layers import Count
 
 FlagName = Literal["throttled", "shared", "host-bound", "drifting", "noisy"]
 Joules = Annotated[float, Meta(ge=1e-9, le=1e15)]
@@ -57,7 +58,7 @@ class HostConditions(Struct, frozen=True, kw_only=True):
     """Busy cores are means over the window, on the usable cores; a hypervisor counts as another
     program. `quota_cores` is null without a quota; other nulls have a reason in `missing`."""
 
-    usable_cores: int
+    usable_cores: Count
     quota_cores: float | None = None
     load_average: float
     worker_busy_cores: float | None = None

@@ -33,7 +33,7 @@ class Host(Struct, frozen=True):
     cpu: str
     usable_cores: int
     quota_cores: float | None
-    memory_bytes: int
+    memory_bytes: Bytes
     python: str
 
 
@@ -43,7 +43,7 @@ class Device(Struct, frozen=True):
 
     platform: Platform
     name: str
-    memory_bytes: int
+    memory_bytes: Bytes
     uuid: str | None = None
     compute_capability: tuple[int, int] | None = None
     driver: str | None = None

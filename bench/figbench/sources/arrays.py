@@ -23,9 +23,11 @@ def part_of(pictures: Array, labels: Array, classes: int = MOST_CLASSES) -> Part
 def whole_labels(labels: Array, classes: int) -> list[int]:
     if labels.dtype.kind not in "biuf":
         raise BadInput(f"expected labels to be numbers, got {labels.dtype}")
-    if labels.ndim == 2 and labels.shape[1] == 1:
+    # Rows without columns take no room in a file, so there may be billions to sum.
+    columns = labels.shape[1] if labels.ndim == 2 else 0
+    if columns == 1:
         labels = labels[:, 0]
-    elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
+    elif columns and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
         labels = labels.argmax(axis=1)
     if labels.ndim != 1:
         raise BadInput(f"expected one label a picture, got labels of {shape_text(labels.shape)}")

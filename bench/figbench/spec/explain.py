@@ -13,10 +13,10 @@ from figbench.spec.workload import Workload
 def explain(error: msgspec.ValidationError, document: dict[str, Any]) -> str:
     """Say where in the file the error is, and what was expected there."""
     problem, _, location = str(error).partition(" - at `$")
-    path = [int(part) if part.isdigit() else part for part in re.findall(r"\w+", location)]
     try:
+        path = [int(part) if part.isdigit() else part for part in re.findall(r"\w+", location)]
         value, choices = _follow(path, document)
-    except (LookupError, TypeError):  # a quoted key or value that itself reads like a location
+    except (LookupError, TypeError, ValueError):  # a key or value that reads like a location
         return str(error)
     if stray := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         problem = unknown("key", stray[1], choices)

@@ -71,7 +71,7 @@ class Attempt:
         if (path := self.folder / LAST).exists():
             try:
                 progress = msgspec.json.decode(checkpoint.read(path).progress, type=_Progress)
-            except msgspec.DecodeError:
+            except (msgspec.DecodeError, RecursionError):
                 raise BadInput(f"--resume: {path} does not say how its training stood") from None
         elif (self.folder / NAME).exists():
             raise BadInput(f"--resume: {path} is missing. Pass --force alone to start again.")

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -27,7 +27,7 @@ class About(Struct, frozen=True, kw_only=True):
     """None if the labels were bare numbers."""
     backend: str
     epoch: int
-    steps_taken: int
+    steps_taken: Annotated[int, Meta(ge=0, le=2**60)]
     data: str
     """What it was trained on, in words."""
     generated: bool
@@ -74,9 +74,7 @@ def read(path: Path, with_slots: bool = False) -> Checkpoint:
                 "offset": workload.input.shape,
                 **dict(zip(_names(workload, slots), shapes, strict=True)),
             }
-            offset, *arrays = (
-                _tensor(path, name, file.get_tensor(name), wanted[name]) for name in wanted
-            )
+            offset, *arrays = (_tensor(path, file, name, wanted[name]) for name in wanted)
     except FileNotFoundError:
         raise BadInput(f"{path}: no such checkpoint") from None
     except (SafetensorError, OSError, TypeError) as error:
@@ -98,17 +96,21 @@ def _about(path: Path, text: str | None) -> About:
         if (version := msgspec.json.decode(text, type=_Version).format) > FORMAT:
             raise BadInput(f"{path} has format {version}, newer than {FORMAT}; upgrade figbench")
         about = msgspec.json.decode(text, type=About)
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, RecursionError) as error:
         raise BadInput(f"{path} has a damaged description: {error}") from None
     if len(about.class_names) != about.workload.classes:
         raise BadInput(f"{path} has not one name for each of its classes")
     return about
 
 
-def _tensor(path: Path, name: str, array: Array, shape: tuple[int, ...]) -> Array:
-    if array.shape != shape or array.dtype != np.float32 or not np.isfinite(array).all():
-        raise BadInput(f"{path}: expected {name} to be finite float32 of shape {shape}")
-    return array
+def _tensor(path: Path, file: Any, name: str, shape: tuple[int, ...]) -> Array:
+    # The header first, since it may name a type or a shape that NumPy cannot hold.
+    header = file.get_slice(name)
+    if (header.get_dtype(), tuple(header.get_shape())) == ("F32", shape):
+        array: Array = file.get_tensor(name)
+        if np.isfinite(array).all():
+            return array
+    raise BadInput(f"{path}: expected {name} to be finite float32 of shape {shape}")
 
 
 def _names(workload: Workload, slots: int) -> list[str]:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from figbench.errors import BadInput
 from figbench.report.words import accuracy_text, counted
@@ -17,17 +17,20 @@ NAME = "history.json"
 MOST_BYTES = 2**28
 
 Ending = Literal["epochs", "target", "stop"]
+Accuracy = Annotated[float, Meta(ge=0, le=1)]
+# Wider than any loss of float32 logits, and narrow enough to sum and plot.
+Loss = Annotated[float, Meta(ge=-1e100, le=1e100)]
 
 
 class Epoch(Struct, frozen=True):
     """`loss` is the mean of the training steps'. The other three are from after the epoch, without
     dropout or augmentation. `seconds` are of training alone."""
 
-    epoch: int
-    loss: float
-    accuracy: float
-    val_loss: float
-    val_accuracy: float
+    epoch: Annotated[int, Meta(ge=1, le=2**60)]
+    loss: Loss
+    accuracy: Accuracy
+    val_loss: Loss
+    val_accuracy: Accuracy
     seconds: float
 
 
