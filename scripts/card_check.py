@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tomllib
 from contextlib import suppress
 from importlib.metadata import distributions
 from pathlib import Path
@@ -56,10 +57,11 @@ def prepare(python_version: str) -> None:
     for stale in WHEELHOUSE.glob("*.whl"):
         stale.unlink()
     subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", WHEELHOUSE, ROOT], check=True)
-    (wheel,) = WHEELHOUSE.glob("figbench-*.whl")
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needs = [*project["dependencies"], *project["optional-dependencies"]["test"], "keras"]
     target = ["--python-version", python_version, *(f"--platform={name}" for name in PLATFORMS)]
     download = [*PIP, "download", "--only-binary=:all:", *target, "--dest", str(WHEELHOUSE)]
-    subprocess.run([*download, f"{wheel}[test]", "keras"], check=True)
+    subprocess.run([*download, *needs], check=True)
     for name in TOO_LARGE_TO_CARRY:
         for large in WHEELHOUSE.glob(f"{name}-*.whl"):
             large.unlink()
@@ -71,6 +73,7 @@ def install_missing(site: Path) -> dict[str, str]:
     wheels = [w for w in WHEELHOUSE.glob("*.whl") if w.name.split("-")[0].lower() not in present]
     if wheels:
         options = ["--quiet", "--no-index", "--no-deps", "--target", str(site)]
+        options += ["--ignore-requires-python"]  # figbench's source also runs on the card's 3.12
         subprocess.run([*PIP, "install", *options, *wheels], check=True)
     # The source comes first; figbench's wheel is there for its entry points.
     paths = (ROOT / "bench", ROOT / "backends", site)

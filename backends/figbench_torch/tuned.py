@@ -27,7 +27,7 @@ class Tuned(TunedTrainer):
             self.load(initial_state(setup.workload, seed=0))
             self._take_step = capture(step, rewind=step.position.zero_)
             self.choices += ("cuda-graph",)
-        self._stance = "default"
+        self._has_run = False
 
     def load(self, state: State) -> None:
         self._step.state.load(state)
@@ -42,11 +42,11 @@ class Tuned(TunedTrainer):
         step.position.zero_()
         step.loss_sum.zero_()
         torch.get_device_module(self._device).synchronize()
-        with torch.compiler.set_stance(self._stance):
+        with torch.compiler.set_stance("fail_on_recompile" if self._has_run else "default"):
             ready()
             for _ in range(schedule.steps):
                 self._take_step()
-        self._stance = "fail_on_recompile"
+        self._has_run = True
         return step.loss_sum.item() / schedule.steps  # the last thing queued, so this waits for all
 
     @torch.no_grad()

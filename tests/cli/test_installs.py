@@ -55,7 +55,14 @@ def test_an_interpreter_that_lacks_something_is_unsupported_with_the_fix(figbenc
     (result,) = figbench.run(*figbench.workloads("small"), "--python", str(mine), status=3)
     assert result["reason"].endswith(f"'{mine}/bin/python' -m pip install msgspec")
     (result,) = figbench.run(*figbench.workloads("small"), "--python", "false", status=3)
-    assert "does not run as Python 3.11 or later" in result["reason"]
+    assert "does not run as Python 3.12 or later" in result["reason"]
+
+
+def test_an_interpreter_that_is_too_old_is_refused_before_it_reads_the_source(figbench, mine):
+    (site,) = mine.glob("lib/*/site-packages")
+    (site / "old.pth").write_text("import platform; platform.python_version = lambda: '3.11.9'")
+    (result,) = figbench.run(*figbench.workloads("small"), "--python", str(mine), status=3)
+    assert "does not run as Python 3.12 or later" in result["reason"]
 
 
 @pytest.mark.parametrize("variable", ["CUDA_VISIBLE_DEVICES", "NVIDIA_TF32_OVERRIDE", "FAKE_EAGER"])

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import get_args
 
 import msgspec
 from msgspec import Struct
+from packaging.version import Version
 
 from figbench.backend import registry
 from figbench.backend.interface import Backend, Mode
@@ -23,6 +25,8 @@ from figbench.report.format import Device
 
 WORKER_MODULES = ("filelock", "msgspec", "numpy", "platformdirs")
 """All that a measuring worker needs beside its framework."""
+OLDEST_PYTHON = "3.12"
+"""For a worker. It is older than figbench's own, since GPU images ship it."""
 CUDNN = ("nvidia-cudnn-cu12", "nvidia-cudnn-cu13")
 SURVEY_SECONDS = 120
 
@@ -72,7 +76,7 @@ class Installation:
         if self.shared:
             return msgspec.convert(survey.survey(modules, distributions), Survey)
         question = json.dumps({"modules": modules, "distributions": distributions})
-        try:
+        with suppress(OSError, subprocess.SubprocessError, msgspec.DecodeError):
             answer = subprocess.run(
                 [self.python, "-P", survey.__file__, question],
                 stdin=subprocess.DEVNULL,
@@ -81,12 +85,13 @@ class Installation:
                 check=True,
             )
             # The last line, since a site's start-up code may print too.
-            return msgspec.json.decode(answer.stdout.strip().rpartition(b"\n")[2], type=Survey)
-        except (OSError, subprocess.SubprocessError, msgspec.DecodeError):
-            return (
-                f"{self.python} does not run as Python 3.11 or later. Name another, or build one "
-                f"with: figbench setup {self.name}"
-            )
+            found = msgspec.json.decode(answer.stdout.strip().rpartition(b"\n")[2], type=Survey)
+            if Version(found.python.rstrip("+")).release >= Version(OLDEST_PYTHON).release:
+                return found
+        return (
+            f"{self.python} does not run as Python {OLDEST_PYTHON} or later. Name another, or "
+            f"build one with: figbench setup {self.name}"
+        )
 
     @property
     def why_unusable(self) -> str | None:

@@ -1,7 +1,7 @@
 """One worker outside a run, whose failure is the command's."""
 
 from collections.abc import Sequence
-from typing import TypeVar, get_args
+from typing import get_args
 
 from figbench.backend import registry
 from figbench.backend.interface import Mode, Precision
@@ -10,8 +10,6 @@ from figbench.install.installation import every_installation
 from figbench.machine.devices import choose_device, default_precision
 from figbench.measure.launcher import Launcher
 from figbench.worker.messages import Failed, Outcome
-
-_Answer = TypeVar("_Answer")
 
 
 def launcher_for(
@@ -42,7 +40,7 @@ def error_for(failure: Failed) -> FigbenchError:
     return kind(f"{failure.status}: {failure.reason}")
 
 
-def answer(outcome: Outcome, kind: type[_Answer]) -> _Answer:
+def answer[Answer](outcome: Outcome, kind: type[Answer]) -> Answer:
     if isinstance(outcome, Failed):
         raise error_for(outcome)
     assert isinstance(outcome, kind)

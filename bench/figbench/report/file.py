@@ -5,7 +5,7 @@ import hashlib
 import secrets
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -15,8 +15,6 @@ from figbench.report.outline import Outline
 from figbench.storage import atomically
 
 MAX_FILE_BYTES = 2**28
-
-_Read = TypeVar("_Read", Report, Outline)
 
 
 def encode(report: Report) -> bytes:
@@ -58,7 +56,7 @@ def _within(folder: Path, visited: set[Path]) -> list[Path]:
     return found
 
 
-def _decode(path: Path, kind: type[_Read]) -> _Read:
+def _decode[Read: (Report, Outline)](path: Path, kind: type[Read]) -> Read:
     try:
         if path.stat().st_size > MAX_FILE_BYTES or path.is_char_device():
             raise BadInput(f"{path}: expected a file of at most {MAX_FILE_BYTES >> 20} MiB")

@@ -25,7 +25,7 @@ def draw(counts: Array, names: Sequence[str], title: str) -> Figure:
             range(len(names)), ticks, rotation=45 * slanted, ha="right" if slanted else "center"
         )
         axes.set_yticks(range(len(names)), ticks)
-        for row, column in np.argwhere(counts):
+        for row, column in np.argwhere(counts).tolist():
             colour = "white" if shares[row, column] > 0.55 else "black"
             axes.text(
                 column, row, f"{counts[row, column]:,}", ha="center", va="center", color=colour
