@@ -45,7 +45,8 @@ def _jax_environment(platform: Platform, cache: Path) -> dict[str, str | None]:
 
 def _tensorflow_requirements(wheels: Wheels) -> tuple[str, ...]:
     # Its only card build is for CUDA 12, which later drivers run too.
-    return KERAS, "tensorflow[and-cuda]>=2.20" if wheels.cuda else "tensorflow>=2.20"
+    tensorflow = "tensorflow[and-cuda]>=2.22" if wheels.cuda else "tensorflow>=2.22"
+    return KERAS, tensorflow, "numpy<2.6"  # with which TensorFlow 2.22 cannot be imported
 
 
 def _native(engine: str, workload: Workload, params: list[Array]) -> Any:
