@@ -83,3 +83,17 @@ def test_other_programs_count_on_the_usable_cores_only(monkeypatch, per_core, se
     watch.open(os.getpid())
     watch.close()
     assert watch.findings(seconds)["other_busy_cores"] == others
+
+
+@pytest.mark.parametrize(
+    ("name", "told"),
+    [
+        ("AMD EPYC", " (family 23 model 1)"),
+        ("Intel(R) Xeon(R) CPU @ 2.20GHz", " (family 23 model 1)"),
+        ("AMD EPYC 7601 32-Core Processor", ""),
+    ],
+)
+def test_a_cpu_named_without_its_model_gets_its_generation(system, name, told):
+    lines = ["cpu family\t: 23", "model\t\t: 1", f"model name\t: {name}", "power management:"]
+    system({"proc/cpuinfo": "\n".join(lines)})
+    assert host.describe_host().cpu == name + told

@@ -14,16 +14,25 @@ PROC, CGROUP = Path("/proc"), Path("/sys/fs/cgroup")
 
 
 def describe_host() -> Host:
-    model = re.search(r"^model name\s*: (.+)$", _text(PROC / "cpuinfo"), re.MULTILINE)
     return Host(
         name=platform.node(),
         system=platform.platform(),
-        cpu=model[1] if model else platform.machine(),
+        cpu=_cpu_name(),
         usable_cores=len(usable_cores()),
         quota_cores=quota_cores(),
         memory_bytes=psutil.virtual_memory().total,
         python=platform.python_version(),
     )
+
+
+def _cpu_name() -> str:
+    fields = dict(re.findall(r"^(.+?)\s*: (.+)$", _text(PROC / "cpuinfo"), re.MULTILINE))
+    name = str(fields.get("model name", platform.machine()))
+    # Hypervisors give several generations one name, such as "AMD EPYC", which must not be pooled.
+    numbered = re.search(r"\d", name.partition("@")[0])
+    if not numbered and {"cpu family", "model"} <= fields.keys():
+        return f"{name} (family {fields['cpu family']} model {fields['model']})"
+    return name
 
 
 def usable_cores() -> set[int]:
