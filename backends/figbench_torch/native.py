@@ -7,6 +7,7 @@ from typing import Any, assert_never
 import torch
 from torch import Tensor, nn
 
+from figbench.backend.rewrite import SUBSAMPLE, rewritten
 from figbench.backend.srelu import srelu
 from figbench.portable import Array
 from figbench.spec import layers
@@ -15,14 +16,15 @@ from figbench.spec.workload import Node, Workload
 
 
 def native(workload: Workload, params: list[Array]) -> nn.Module:
-    model = sequential(workload)
+    model, _ = sequential(workload)
     assign(map(keras_view, model.parameters()), params)
     return model
 
 
-def sequential(workload: Workload) -> nn.Module:
-    """It takes scaled NCHW pictures."""
-    return nn.Sequential(*map(_lower, workload.nodes))
+def sequential(workload: Workload) -> tuple[nn.Sequential, tuple[str, ...]]:
+    """A model of scaled NCHW pictures, and the rewrites that keep it from crashing."""
+    nodes, rewrites = rewritten(workload, only=SUBSAMPLE)
+    return nn.Sequential(*map(_lower, nodes)), rewrites
 
 
 @torch.no_grad()

@@ -25,13 +25,15 @@ class TorchPredictor(Predictor):
             self._logits = torch.zeros(workload.batch, *nodes[-1].output_shape)
             by_parts = partial(cpu_layers.lower, batch=workload.batch, training=False)
             lower = by_parts if serving.platform == "cpu" else layers.lower
-            self._model = (
-                nn.Sequential(*map(lower, nodes)) if tuned else native.sequential(workload)
-            ).requires_grad_(False)
+            if tuned:
+                self._model = nn.Sequential(*map(lower, nodes))
+            else:
+                self._model, rewrites = native.sequential(workload)
+        self._model.requires_grad_(False)
         self._view = layers.keras_view if tuned else native.keras_view
         self._run: Callable[[], None] = self._forward
         how = (*rewrites, *cpu_layers.choices(self._model.children()), "compiled-elementwise")
-        self.choices = how if tuned else ("eager",)
+        self.choices = how if tuned else (*rewrites, "eager")
         if tuned and serving.platform == "cuda":
             self._run = device.capture(layers.fused(self._forward), rewind=lambda: None)
             self.choices = (*rewrites, "compiled-forward", "cuda-graph")

@@ -22,10 +22,10 @@ class Stock(Trainer):
         self._device = prepare(setup.platform, setup.precision)
         self._on_card = setup.platform == "cuda"
         with self._device:
-            self._model = sequential(setup.workload)
+            self._model, rewrites = sequential(setup.workload)
             self._offset = torch.as_tensor(setup.dataset.offset)
         self._optimizer = Optimizer(setup.workload, self._model.parameters(), keras_view, "stock")
-        self.choices = ("host-batches", "eager")
+        self.choices = ("host-batches", "eager", *rewrites)
 
     def load(self, state: State) -> None:
         self._optimizer.load(state)

@@ -30,7 +30,7 @@ def _relu_after_pool(layers: list[Layer]) -> list[Layer]:
 
 
 def _subsample_before_1x1(layers: list[Layer]) -> list[Layer]:
-    """The gradient of a strided 1x1 convolution can corrupt memory in TensorFlow's oneDNN."""
+    """The gradient of a strided 1x1 convolution can corrupt memory in oneDNN."""
     split: list[Layer] = []
     for layer in layers:
         if isinstance(layer, Conv) and layer.kernel == (1, 1) and layer.stride != (1, 1):
