@@ -91,7 +91,7 @@ def dense_backward(dense: Sliding) -> list[Tile]:
 
 def over_the_batch(batch: int) -> list[Tile]:
     """For a kernel that sums each of many features over the batch."""
-    ways = ((32, 32, 4), (8, 128, 4), (4, 64, 1), (8, 32, 1))
+    ways = ((4, 256, 4), (32, 32, 4), (8, 128, 4), (4, 64, 1), (8, 32, 1))
     return [
         Tile(min(next_power_of_2(batch), rows), columns, warps=warps, stages=1)
         for rows, columns, warps in ways

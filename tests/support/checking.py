@@ -4,7 +4,7 @@ import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from multiprocessing import get_context
 from pkgutil import resolve_name
@@ -100,6 +100,13 @@ def skip_unless_usable(target):
         pytest.skip("torch.compile needs a C++ compiler")
 
 
+def _skip_idle_overflow_checks():
+    """They take half of the interpreter's time, and assert nothing outside Triton's debug mode."""
+    from triton.runtime.interpreter import interpreter_builder as builder
+
+    builder.options = replace(builder.options, sanitize_overflow=False)
+
+
 @contextmanager
 def framework_process(target, interpret=True):
     """Yields a function that calls another in a process with a worker's environment.
@@ -107,9 +114,11 @@ def framework_process(target, interpret=True):
     A framework reads its settings once, when it is imported, so no two can share a process.
     """
     environment = target.launcher.environment(cache_folder(f"tested-{target.backend}"))
-    if target.interpreted and interpret:
+    if interpret := target.interpreted and interpret:
         environment["TRITON_INTERPRET"] = "1"
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         with mock.patch.dict(os.environ, environment, clear=True):
             pool.submit(int)  # starts it; glibc reads the allocator's settings only then
+        if interpret:
+            pool.submit(_skip_idle_overflow_checks).result()
         yield lambda function, *args, **kwargs: pool.submit(function, *args, **kwargs).result()
