@@ -63,7 +63,8 @@ def _chosen_if_readable(backend: str) -> str | None:
 
 def _worker_requirements() -> list[str]:
     wanted = {*WORKER_MODULES, "h5py"}  # the last is for traces
-    return [text for text in requires("figbench") or () if Requirement(text).name in wanted]
+    own = map(Requirement, requires("figbench") or ())
+    return [str(each) for each in own if each.name in wanted and not each.marker]  # no extra's
 
 
 def _uv(say: Callable[[str], None], *arguments: str) -> None:
