@@ -49,7 +49,7 @@ def choices(setup: Setup | Serving, mode: Mode) -> tuple[str, ...]:
 
 def _prefers_eigen(platform: Platform) -> bool:
     # The option is experimental, so it is given only to the releases on which it was measured.
-    return platform == "cpu" and jax.__version_info__ < (0, 12)
+    return platform == "cpu" and jax.__version_info__ < (0, 13)
 
 
 def tuned_jit(platform: Platform, function: Callable[..., Any], donate: bool) -> Any:
