@@ -75,7 +75,7 @@ ON_TENSORFLOW = Backend(
 )
 
 ON_JAX = Backend(
-    revision=2,
+    revision=3,
     trainers={"stock": "figbench_keras.on_jax:Stock", "tuned": "figbench_keras.on_jax:Tuned"},
     operations=JAX_OPERATIONS,
     modules=("keras", "jax"),

@@ -11,6 +11,7 @@ def _environment(platform: Platform, cache: Path) -> dict[str, str | None]:
     return {
         **figbench_torch.BACKEND.environment(platform, cache),
         "TRITON_DEBUG": None,
+        "TRITON_DEFAULT_FP_FUSION": "1",  # the default up to 3.9, which warns that it will change
         "TRITON_INTERPRET": None,
     }
 
