@@ -16,15 +16,15 @@ from figbench.spec.workload import Node, Workload
 
 
 def native(workload: Workload, params: list[Array]) -> nn.Module:
-    model, _ = sequential(workload)
+    nodes, _ = rewritten(workload, only=SUBSAMPLE)
+    model = sequential(nodes)
     assign(map(keras_view, model.parameters()), params)
     return model
 
 
-def sequential(workload: Workload) -> tuple[nn.Sequential, tuple[str, ...]]:
-    """A model of scaled NCHW pictures, and the rewrites that keep it from crashing."""
-    nodes, rewrites = rewritten(workload, only=SUBSAMPLE)
-    return nn.Sequential(*map(_lower, nodes)), rewrites
+def sequential(nodes: Iterable[Node]) -> nn.Module:
+    """It takes scaled NCHW pictures."""
+    return nn.Sequential(*map(_lower, nodes))
 
 
 @torch.no_grad()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from figbench.backend.interface import Predictor, Serving
-from figbench.backend.rewrite import rewritten
+from figbench.backend.rewrite import SUBSAMPLE, rewritten
 from figbench.portable import Array
 from figbench_torch import cpu_layers, device, layers, native
 from figbench_torch.network import warp_and_scale
@@ -18,17 +18,14 @@ class TorchPredictor(Predictor):
         self._serving, workload, tuned = serving, serving.workload, serving.mode == "tuned"
         prepare = device.prepare_tuned if tuned else device.prepare
         self._device = prepare(serving.platform, serving.precision)
-        nodes, rewrites = rewritten(workload)
+        nodes, rewrites = rewritten(workload, only=None if tuned else SUBSAMPLE)
         with self._device:
             self._offset = torch.as_tensor(serving.offset)
             self._pictures = torch.zeros(workload.batch, *workload.input.shape, dtype=torch.uint8)
             self._logits = torch.zeros(workload.batch, *nodes[-1].output_shape)
             by_parts = partial(cpu_layers.lower, batch=workload.batch, training=False)
             lower = by_parts if serving.platform == "cpu" else layers.lower
-            if tuned:
-                self._model = nn.Sequential(*map(lower, nodes))
-            else:
-                self._model, rewrites = native.sequential(workload)
+            self._model = nn.Sequential(*map(lower, nodes)) if tuned else native.sequential(nodes)
         self._model.requires_grad_(False)
         self._view = layers.keras_view if tuned else native.keras_view
         self._run: Callable[[], None] = self._forward

@@ -8,6 +8,7 @@ from torch.utils.data import DataLoader
 
 from figbench.backend.feed import HostBatches
 from figbench.backend.interface import Setup, Trainer
+from figbench.backend.rewrite import SUBSAMPLE, rewritten
 from figbench.plan.schedule import Schedule
 from figbench.plan.state import State
 from figbench_torch.device import allocator_peak_bytes, autocast, prepare
@@ -21,8 +22,9 @@ class Stock(Trainer):
         self._setup = setup
         self._device = prepare(setup.platform, setup.precision)
         self._on_card = setup.platform == "cuda"
+        nodes, rewrites = rewritten(setup.workload, only=SUBSAMPLE)
         with self._device:
-            self._model, rewrites = sequential(setup.workload)
+            self._model = sequential(nodes)
             self._offset = torch.as_tensor(setup.dataset.offset)
         self._optimizer = Optimizer(setup.workload, self._model.parameters(), keras_view, "stock")
         self.choices = ("host-batches", "eager", *rewrites)

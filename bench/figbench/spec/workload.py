@@ -27,6 +27,7 @@ MAX_DATA_BYTES = 8 * 2**30
 MAX_BATCH_VALUES = 2**31 - 1  # dropout masks index a batch's activations in int32
 
 Share = Annotated[float, Meta(ge=0, lt=1)]
+Accuracy = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Input(Settings, frozen=True):
@@ -50,8 +51,8 @@ class Augmentation(Settings, frozen=True):
 
 
 class Monitor(Settings, frozen=True):
-    min_accuracy: Annotated[float, Meta(ge=0, le=1)] = 0.99
-    max_gap: Annotated[float, Meta(ge=0, le=1)] = 0.02
+    min_accuracy: Accuracy = 0.99
+    max_gap: Accuracy = 0.02
 
 
 @dataclass(frozen=True)

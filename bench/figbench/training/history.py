@@ -10,14 +10,13 @@ from msgspec import Meta, Struct
 
 from figbench.errors import BadInput
 from figbench.report.words import accuracy_text, counted
-from figbench.spec.workload import Monitor
+from figbench.spec.workload import Accuracy, Monitor
 from figbench.storage import atomically, read_text
 
 NAME = "history.json"
 MOST_BYTES = 2**28
 
 Ending = Literal["epochs", "target", "stop"]
-Accuracy = Annotated[float, Meta(ge=0, le=1)]
 # Wider than any loss of float32 logits, and narrow enough to sum and plot.
 Loss = Annotated[float, Meta(ge=-1e100, le=1e100)]
 
