@@ -98,10 +98,8 @@ class GlobalAveragePool(nn.Module):
 class SReLU(nn.Module):
     def __init__(self, shape: tuple[int, ...]) -> None:
         super().__init__()
-        self.t_left, self.a_left = (
-            nn.Parameter(torch.empty(shape)),
-            nn.Parameter(torch.empty(shape)),
-        )
+        self.t_left = nn.Parameter(torch.empty(shape))
+        self.a_left = nn.Parameter(torch.empty(shape))
         self.t_right = nn.Parameter(torch.empty(shape))
         self.a_right = nn.Parameter(torch.empty(shape))
 

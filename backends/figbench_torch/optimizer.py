@@ -7,53 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from figbench.backend.interface import Mode
-from figbench.plan.state import State
-from figbench.portable import Array
 from figbench.spec.optimizers import Adam
 from figbench.spec.workload import Workload
 from figbench_torch.layers import fused
-from figbench_torch.native import assign
+from figbench_torch.state import HeldState
 from figbench_torch.updates import limit_norm
-
-
-class HeldState:
-    """All state is made here and then changed in place, since a CUDA graph holds its addresses."""
-
-    def __init__(
-        self,
-        workload: Workload,
-        params: Iterable[Tensor],
-        keras_view: Callable[[Tensor], Tensor],
-        counters: list[Tensor],
-    ) -> None:
-        self._params, self._keras_view, self._counters = list(params), keras_view, counters
-        self._slot_sign = 1
-        self.limits = [parameter.max_norm for parameter in workload.parameters]
-        self.slots = [
-            [torch.zeros_like(param) for param in self._params]
-            for _ in range(workload.optimizer.slots)
-        ]
-
-    @torch.no_grad()
-    def load(self, state: State) -> None:
-        for tensors, arrays in zip(
-            (self._params, *self.slots), (state.params, *state.slots), strict=True
-        ):
-            assign(map(self._keras_view, tensors), arrays)
-        if self._slot_sign < 0:
-            for slot in self.slots:
-                for tensor in slot:
-                    tensor.neg_()
-        for counter in self._counters:
-            counter.fill_(state.steps_taken)
-
-    def read(self) -> State:
-        slots = [[self._to_host(each, self._slot_sign) for each in slot] for slot in self.slots]
-        params = [self._to_host(param, 1) for param in self._params]
-        return State(params, slots, int(self._counters[0]))
-
-    def _to_host(self, tensor: Tensor, sign: int) -> Array:
-        return (self._keras_view(tensor.detach()).cpu() * sign).contiguous().numpy()
 
 
 class Optimizer(HeldState):
@@ -68,29 +26,21 @@ class Optimizer(HeldState):
         self._tuned = mode == "tuned"
         self._constrain = fused(_constrain) if self._tuned else _constrain
         self._settings = settings = workload.optimizer
-        # PyTorch's defaults count steps on the host, and choose an implementation by the device.
-        params, device, is_fused = self._params, "cpu", True if self._tuned else None
+        # With None, PyTorch chooses an implementation by the device. It counts steps on the host.
+        params, is_fused = self._params, self._tuned or None
         self._optimizer: torch.optim.Optimizer
         if isinstance(settings, Adam):
             betas = (settings.beta1, settings.beta2)
             self._optimizer = torch.optim.Adam(
-                params,
-                settings.rate,
-                betas,
-                settings.epsilon,
-                fused=is_fused,
+                params, settings.rate, betas, settings.epsilon, fused=is_fused
             )
-            self._counters = [torch.zeros((), device=device) for _ in params]
-            state = {
-                "step": self._counters,
-                "exp_avg": self.slots[0],
-                "exp_avg_sq": self.slots[1],
-            }
+            self._counters = [torch.zeros((), device="cpu") for _ in params]
+            state = {"step": self._counters, "exp_avg": self.slots[0], "exp_avg_sq": self.slots[1]}
         else:
             # The spec has the rate inside the velocity, so `step` scales the gradient instead.
             # PyTorch subtracts its buffer where the spec adds the velocity.
             self._optimizer = torch.optim.SGD(params, 1.0, settings.momentum, fused=is_fused)
-            self._counters = [torch.zeros((), dtype=torch.int64, device=device)]
+            self._counters = [torch.zeros((), dtype=torch.int64, device="cpu")]
             self._slot_sign = -1
             state = {"momentum_buffer": self.slots[0]} if self.slots else {}
         for name, tensors in state.items():

@@ -13,10 +13,10 @@ from torch import Tensor, nn
 from figbench.backend.interface import Setup
 from figbench.plan.schedule import Schedule
 from figbench.spec.optimizers import Optimizer
-from figbench_torch.device import Lanes
+from figbench_torch.graphs import Lanes
 from figbench_torch.layers import Dense, Dropout, MaxPool, Product, fused, keras_view
 from figbench_torch.network import losses
-from figbench_torch.optimizer import HeldState
+from figbench_torch.state import HeldState
 from figbench_torch.step import Step
 from figbench_torch.updates import descend, rates_after
 
@@ -47,10 +47,8 @@ class OverlappedStep(Step):
         for block in self._blocks:
             x, output = self._forward(block, z, bias)
             passed.append((block, z, x, output))
-            z, bias = (
-                output.detach().requires_grad_(),
-                block.product and block.product.bias.detach(),
-            )
+            z = output.detach().requires_grad_()
+            bias = block.product and block.product.bias.detach()
         loss, gradient = output.detach(), self._one
         self._lanes.join()
         # Another thread would make cuBLAS set aside another workspace.
@@ -92,13 +90,8 @@ class OverlappedStep(Step):
             lanes.run(lane, _update_kernel, *how, product, *kernel, x, gradient)
             lanes.run("small", _update_bias, *how, self._held[product.bias], gradient)
         if params:
-            lanes.run(
-                "small",
-                _update_each,
-                *how,
-                [self._held[param] for param in params],
-                found[: len(params)],
-            )
+            held = [self._held[param] for param in params]
+            lanes.run("small", _update_each, *how, held, found[: len(params)])
         return found[-1] if found else gradient
 
 
@@ -123,9 +116,8 @@ def _update_kernel(
     x: Tensor,
     dz: Tensor,
 ) -> None:
-    (gradient,) = torch.func.vjp(lambda kernel: product.multiply(x, kernel.to(x.dtype)), held[0])[
-        1
-    ](dz)
+    _, backward, *_ = torch.func.vjp(lambda w: product.multiply(x, w.to(x.dtype)), held[0])
+    (gradient,) = backward(dz)
     descend(settings, rates, held, gradient, limit)
 
 

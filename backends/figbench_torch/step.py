@@ -9,7 +9,8 @@ from figbench.backend.rewrite import rewritten
 from figbench.plan.schedule import Schedule, epoch_schedule
 from figbench_torch import cpu_layers, layers
 from figbench_torch.network import Network
-from figbench_torch.optimizer import HeldState, Optimizer
+from figbench_torch.optimizer import Optimizer
+from figbench_torch.state import HeldState
 
 
 class Step:

@@ -8,7 +8,8 @@ from figbench.backend.interface import Setup, TunedTrainer
 from figbench.plan.schedule import Schedule
 from figbench.plan.state import State, initial_state
 from figbench.portable import Array
-from figbench_torch.device import allocator_peak_bytes, capture, prepare_tuned
+from figbench_torch.device import allocator_peak_bytes, prepare_tuned
+from figbench_torch.graphs import capture
 from figbench_torch.layers import Dropout
 from figbench_torch.overlapped import OverlappedStep
 from figbench_torch.step import EagerStep

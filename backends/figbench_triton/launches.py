@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from triton import cdiv
 
-from figbench_torch.device import Lanes, capture
+from figbench_torch.graphs import Lanes, capture
 from figbench_triton.forms import Tile
 
 

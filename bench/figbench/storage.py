@@ -1,23 +1,19 @@
-"""Where cached files live, and how any file is read or written."""
+"""Where cached files live, and how any file is written."""
 
 import fcntl
 import os
 import secrets
 import tempfile
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from platformdirs import user_cache_path
 
 from figbench.errors import BadInput
 
 TRIAL_BYTES = 2**20
-MOST_TOML_BYTES = 100_000
-MOST_TOML_DOTS = 500
-MOST_TOML_DEPTH = 16
 
 
 def cache_folder(name: str) -> Path:
@@ -37,6 +33,11 @@ def why_unwritable(folder: Path) -> str | None:
     except OSError as error:
         return error.strerror
     return None
+
+
+def require_writable(folder: Path) -> None:
+    if reason := why_unwritable(folder):
+        raise BadInput(f"cannot write to {folder}: {reason}")
 
 
 @contextmanager
@@ -74,45 +75,6 @@ def exclusively(folder: Path, rival: str) -> Iterator[None]:
         os.close(descriptor)
 
 
-def read_text(path: Path, most_bytes: int) -> str:
-    """Of a file that a user wrote."""
-    try:
-        with path.open("rb") as file:
-            if len(content := file.read(most_bytes + 1)) > most_bytes:
-                raise BadInput(f"{path}: expected a file of at most {most_bytes:,} bytes")
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadInput(f"{path}: expected UTF-8 text; save the file as UTF-8") from None
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}") from None
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    lines = read_text(path, MOST_TOML_BYTES).splitlines()
-    # tomllib's memory grows with the square of a dotted key's length.
-    if any(line.count(".") > MOST_TOML_DOTS for line in lines):
-        raise BadInput(f"{path}: expected at most {MOST_TOML_DOTS} dots in a line")
-    try:
-        document = tomllib.loads("\n".join(lines))
-        _require_plain(document)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"{path}: not valid TOML: {error}") from None
-    return document
-
-
-def _require_plain(value: object, depth: int = 0) -> None:
-    """tomllib lets through values that no message could quote, and no path could hold."""
-    if depth > MOST_TOML_DEPTH:
-        raise ValueError(f"expected tables and lists at most {MOST_TOML_DEPTH} deep")
-    if isinstance(value, int) and value.bit_length() > 64:
-        raise ValueError("expected integers of at most 64 bits")
-    if isinstance(value, str) and "\0" in value:
-        raise ValueError("expected text without a null character")
-    if isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            _require_plain(each, depth + 1)
-
-
 @contextmanager
 def atomically(path: Path, durable: bool = True) -> Iterator[Path]:
     """Yield a path to write to; it takes the place of `path` only if the block succeeds."""
@@ -125,3 +87,13 @@ def atomically(path: Path, durable: bool = True) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write(path: Path, content: bytes) -> None:
+    with atomically(path) as draft:
+        draft.write_bytes(content)
+
+
+def new_stem() -> str:
+    """It sorts by time, and no other process or host will choose it."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"

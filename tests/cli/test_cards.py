@@ -4,9 +4,12 @@ import re
 from itertools import product
 
 import pytest
+from msgspec.structs import replace
 
 from figbench.backend import registry
+from figbench.cli import card_memory
 from figbench.machine.devices import choose_device
+from tests.support import reports as made
 from tests.support.checking import Target, skip_unless_usable
 from tests.support.fake_driver import GTX950, H100
 from tests.support.misbehaving import CARD_BYTES
@@ -34,6 +37,21 @@ def test_the_default_is_the_first_card_at_tf32_for_two_seconds(with_cards):
     assert result["energy"]["joules_per_epoch"]["median"] == pytest.approx(joules, rel=0.1)
     assert result["energy"]["images_per_joule"]["median"] == pytest.approx(28 / joules, rel=0.1)
     assert re.search(r"J/epoch +images/J.*\n.*\nslow .* 1,200 +83 +400 +99\n", with_cards.out)
+
+
+@pytest.mark.parametrize("pending", ["0", "1"])
+def test_a_run_tells_of_an_open_memory_fault_but_not_of_old_errors(with_cards, pending):
+    with_cards.run(*with_cards.small, "--epochs", "1", FAKE_PENDING=pending)
+    assert ("waiting to be remapped" in with_cards.out) == (pending == "1")
+    assert "rose from" not in with_cards.out
+
+
+def test_a_run_tells_of_errors_that_came_while_it_ran():
+    whole = made.report()
+    repeats = [made.repeat(card={"ecc_corrected": count}) for count in (41, 45, None)]
+    whole = replace(whole, results=[replace(whole.results[0], repeats=repeats)])
+    (warning,) = card_memory.warnings(whole)
+    assert "corrected ECC errors rose from 41 to 45" in warning
 
 
 def test_the_publish_preset_gives_old_and_new_cards_a_shared_precision(with_cards):

@@ -68,6 +68,14 @@ def test_a_host_named_like_a_setting_changes_no_identity():
         )
 
 
+def test_copies_kept_among_their_originals_are_not_copied_again(cli, tmp_path):
+    save(tmp_path / "raw/r.json", report())
+    cli("anonymize", "raw", "--out", "raw/public")
+    cli("anonymize", "raw", "--out", "raw/public", "--force", status=2)
+    assert "write it outside raw" in cli.err
+    assert [*(tmp_path / "raw/public").rglob("*")] == [tmp_path / "raw/public/r.json"]
+
+
 def test_two_files_never_go_to_one(cli, tmp_path):
     for folder in "ab":
         save(tmp_path / folder / "r.json", report())

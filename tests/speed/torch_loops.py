@@ -6,7 +6,8 @@ from torch import nn
 
 from figbench.spec import layers
 from figbench.spec.optimizers import Adam
-from figbench_torch.device import allocator_peak_bytes, capture
+from figbench_torch.device import allocator_peak_bytes
+from figbench_torch.graphs import capture
 from tests.speed.rival import Rival
 
 

@@ -110,8 +110,8 @@ def run(
 
 @app.command(epilog=example("trace --backend torch --workload cifar1 --steps 3 --out t.h5"))
 def trace(
-    backend: Annotated[str, typer.Option(metavar="NAME", help=f"{BACKENDS}.")],
-    workload: Annotated[str, typer.Option(metavar="NAME|FILE", help=WORKLOADS)],
+    backend: options.Backend,
+    workload: options.Workload,
     steps: Annotated[
         int, typer.Option(metavar="N", min=1, max=MOST, help="How many steps to record.")
     ],

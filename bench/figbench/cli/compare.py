@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from figbench.cli.destination import Destination
-from figbench.cli.text import say, share
+from figbench.cli.shares import share
+from figbench.cli.text import say
 from figbench.compare.cells import gather, name_devices
 from figbench.compare.pairing import pair, sides
 from figbench.compare.selection import resolve, selected

@@ -6,7 +6,16 @@ from typing import Annotated
 
 import typer
 
-from figbench.cli.options import FORMS, MOST, WORKLOADS, Force, ValidationData, example
+from figbench.cli.options import (
+    FORMS,
+    MOST,
+    WORKLOADS,
+    AsJson,
+    Force,
+    Picture,
+    ValidationData,
+    example,
+)
 
 commands = typer.Typer(
     help="Inspect, preview, fetch and generate pictures.",
@@ -43,7 +52,7 @@ def inspect(
     path: Annotated[Path, typer.Argument(metavar="PATH", help=FORMS)],
     validation_data: ValidationData = None,
     workload: SeenBy = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show the splits, classes, digests and skipped files."""
     from figbench.cli.data_inspect import inspect
@@ -70,9 +79,7 @@ def preview(
     augment: Annotated[
         bool, typer.Option("--augment", help="Follow each with the workload's augmentations of it.")
     ] = False,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="PNG, SVG or PDF.")] = Path(
-        "preview.png"
-    ),
+    out: Picture = Path("preview.png"),
     force: Force = False,
 ) -> None:
     """Draw a labelled grid of some pictures."""

@@ -10,7 +10,7 @@ from figbench.errors import BadInput
 from figbench.publish.formats import latex, markdown, spreadsheet, terminal
 from figbench.publish.sheet import Document
 from figbench.report.file import find
-from figbench.storage import atomically
+from figbench.storage import write
 
 _TABLES = {".md": "markdown", ".csv": "csv", ".tex": "latex"}
 _OTHERS = {".docx", ".html", ".json", ".pdf", ".png", ".prom", ".svg", ".xlsx", ".xml", *_TABLES}
@@ -32,8 +32,7 @@ class Destination:
             sys.stdout.buffer.write(content)
             sys.stdout.flush()
             return
-        with atomically(self.path) as draft:
-            draft.write_bytes(content)
+        write(self.path, content)
         print(f"Wrote {self.path}")
 
     def format(self, named: str | None, by_suffix: Mapping[str, str]) -> str:

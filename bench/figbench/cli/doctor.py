@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from figbench.cli import card_memory
 from figbench.cli.text import Plainly, device_text, say
 from figbench.errors import Exit, Unavailable
-from figbench.fleet.runs import COUNTS
 from figbench.install import wheels
 from figbench.install.installation import Installation, every_installation, select
 from figbench.machine import nvml, sensors
@@ -14,11 +14,6 @@ from figbench.measure.launcher import Launcher
 from figbench.measure.trial import try_out
 from figbench.report.format import Device
 from figbench.storage import writable_cache
-
-MEMORY_FAULTS = {
-    "remapping_pending": "a faulty row of its memory is waiting to be remapped. Reboot the host.",
-    "remapping_failed": "a faulty row of its memory could not be remapped. Ask its vendor.",
-}
 
 
 def doctor(
@@ -31,7 +26,7 @@ def doctor(
         print(f"problem: {error}")
         return Exit.UNAVAILABLE
     readings = nvml.read_card(nvml.handle(device.uuid), sensors.REPORTED) if device.uuid else {}
-    memory = [*_memory_findings(readings)]
+    memory = [*card_memory.findings(readings)]
     print(*_describe(device, device_name, readings), *(line for _, line in memory), sep="\n")
     examined = select(backends or ["all"], known, device)
     if not backends:
@@ -78,17 +73,6 @@ def _findings(
                 f"{mode} mode: {failure.status}: {failure.reason}. To rule out its wheels, run: "
                 f"figbench setup {installation.name}",
             )
-
-
-def _memory_findings(readings: Mapping[str, object]) -> Iterator[tuple[Exit, str]]:
-    """A card can train correctly for a minute and still have failing memory."""
-    counts = {name: n for name in COUNTS if isinstance(n := readings.get(name), int) and n}
-    for name, fault in MEMORY_FAULTS.items():
-        if counts.pop(name, 0):
-            yield Exit.UNAVAILABLE, f"  problem: {fault}"
-    if counts:
-        listed = ", ".join(f"{COUNTS[name]}: {count:,}" for name, count in counts.items())
-        yield Exit.FINE, f"  in its lifetime, {listed}. `figbench nightly` says if they rise."
 
 
 def _describe(

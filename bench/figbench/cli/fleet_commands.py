@@ -45,12 +45,12 @@ StatusFormat = Annotated[
 BY_SUFFIX = {".xml": "junit", ".prom": "prometheus"}
 
 
-def _read_config(context: typer.Context, path: Path | None) -> None:
+def _read_config(context: typer.Context, path: Path | None) -> Path | None:
     if path:
         from figbench.cli.config import defaults_from
 
-        others = [each for each in context.command.params if each.name != "config"]
-        context.default_map = defaults_from(path, {str(p.name): p.multiple for p in others})
+        context.default_map = defaults_from(path, context)
+    return path
 
 
 @commands.command(epilog=example("nightly --history /shared/figbench", after=EXITS))
@@ -109,7 +109,7 @@ def nightly(
     from figbench.cli.request import RunOptions
 
     asked = RunOptions.of(context.params | {"preset": "nightly"})
-    raise typer.Exit(nightly(history, device or (), asked, soak, parallel))
+    raise typer.Exit(nightly(history, device or (), asked, soak, parallel, config))
 
 
 @fleet.command(epilog=example("fleet status /shared/figbench", after=EXITS))

@@ -7,7 +7,17 @@ import typer
 
 from figbench.cli import options
 from figbench.cli.data_commands import SplitName
-from figbench.cli.options import BACKENDS, FORMS, MOST, WORKLOADS, Force, Mode, example
+from figbench.cli.options import (
+    BACKENDS,
+    FORMS,
+    MOST,
+    WORKLOADS,
+    AsJson,
+    Force,
+    Mode,
+    Picture,
+    example,
+)
 from figbench.defaults import DEFAULT_TIMEOUT
 
 commands = typer.Typer()
@@ -21,8 +31,6 @@ commands.add_typer(draw, name="draw")
 Checkpoint = Annotated[
     Path, typer.Argument(metavar="CHECKPOINT", help="A file, or a training's folder for its best.")
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Picture = Annotated[Path, typer.Option(metavar="FILE", help="PNG, SVG or PDF.")]
 
 
 @commands.command(
@@ -32,8 +40,8 @@ Picture = Annotated[Path, typer.Option(metavar="FILE", help="PNG, SVG or PDF.")]
     )
 )
 def train(
-    backend: Annotated[str, typer.Option(metavar="NAME", help=f"{BACKENDS}.")],
-    workload: Annotated[str, typer.Option(metavar="NAME|FILE", help=WORKLOADS)],
+    backend: options.Backend,
+    workload: options.Workload,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the history and checkpoints.")],
     device: options.Device = None,
     data: options.Data = None,
@@ -72,7 +80,8 @@ def train(
     A file called `stop` in the folder ends it after the epoch. One called `pause` draws the curves
     so far, and holds it until the file is deleted.
     """
-    from figbench.cli.train import accuracy, train_and_show
+    from figbench.cli.shares import accuracy
+    from figbench.cli.train import train_and_show
     from figbench.training.request import Request
 
     request = Request(

@@ -2,20 +2,21 @@
 
 import dataclasses
 import os
-import threading
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from figbench.background import in_background
 from figbench.cli.output import new_name, writable
 from figbench.cli.progress import Progress
 from figbench.cli.request import RunOptions, build_request
 from figbench.cli.run import save
 from figbench.cli.text import say
-from figbench.errors import Exit, Unavailable
+from figbench.errors import BadInput, Exit, Unavailable
 from figbench.fleet import history, summary
 from figbench.fleet.runs import card_of, run_of
 from figbench.fleet.status import Fleet, Status, stale
@@ -62,7 +63,12 @@ class _Visit:
 
 
 def nightly(
-    folder: Path, devices: Sequence[str], asked: RunOptions, soak: float | None, parallel: bool
+    folder: Path,
+    devices: Sequence[str],
+    asked: RunOptions,
+    soak: float | None,
+    parallel: bool,
+    config: Path | None,
 ) -> Exit:
     host = describe_host().name
     writable(folder / new_name(), force=False)
@@ -71,6 +77,9 @@ def nightly(
     for name in names:
         try:
             request = build_request(asked, name, unattended=True)
+        except BadInput as error:
+            origin = f"\nThe options are from the command line and {config}." * bool(config)
+            raise BadInput(f"{error}{origin}") from None
         except Unavailable as error:
             verdicts.append(Verdict(f"{host} {name}", "failed", str(error).splitlines()))
             continue
@@ -131,20 +140,8 @@ def _measure(visits: list[_Visit], parallel: bool, rerun: bool) -> None:
         for visit in visits:
             visit.measure(rerun, among_others=False)
         return
-
-    def attempt(visit: _Visit, outcome: Future[None]) -> None:
-        try:
-            visit.measure(rerun, among_others=True)
-            outcome.set_result(None)
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    outcomes: list[Future[None]] = [Future() for _ in visits]
-    for arguments in zip(visits, outcomes, strict=True):
-        # Daemons, so that an interrupt ends the command, and its workers with it.
-        threading.Thread(target=attempt, args=arguments, daemon=True).start()
-    for outcome in outcomes:
-        outcome.exception()
+    outcomes = [in_background(partial(each.measure, rerun, among_others=True)) for each in visits]
+    wait(outcomes)
     for outcome in outcomes:
         outcome.result()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from figbench.backend.interface import WIDENED_BF16
+from figbench.cli import card_memory
 from figbench.cli.text import LABELS
 from figbench.report import roofline, summary
 from figbench.report.format import Report, Result
@@ -24,6 +25,7 @@ def print_notes(report: Report) -> None:
     measured = [result for result in report.results if result.status == "ok"]
     for line in (
         *_meanings(measured),
+        *card_memory.warnings(report),
         *_ceilings(report),
         *_until(report, measured, label),
         *_flags(measured, label),

@@ -74,6 +74,11 @@ Timeout = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Picture = Annotated[Path, typer.Option(metavar="FILE", help="PNG, SVG or PDF.")]
+Backend = Annotated[str, typer.Option(metavar="NAME", help=f"{BACKENDS}.")]
+Workload = Annotated[str, typer.Option(metavar="NAME|FILE", help=WORKLOADS)]
+
 Backends = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help=f"{BACKENDS}; or all installed. Repeatable."),

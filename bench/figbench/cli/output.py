@@ -1,17 +1,15 @@
 """Where a command's file goes. Trouble is found before the work starts."""
 
-import secrets
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 from figbench.errors import BadInput
 from figbench.report.file import read
-from figbench.storage import why_unwritable
+from figbench.storage import new_stem, require_writable
 
 
 def new_name() -> str:
-    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}.json"
+    return f"{new_stem()}.json"
 
 
 def report_path(out: Path, force: bool) -> Path:
@@ -48,8 +46,7 @@ def writable(path: Path, force: bool) -> Path:
         raise BadInput(f"--out {path} is not a regular file")
     if taken and not force:
         raise BadInput(f"{path} exists. Pass --force to replace it.")
-    if reason := why_unwritable(path.parent):
-        raise BadInput(f"cannot write to {path.parent}: {reason}")
+    require_writable(path.parent)
     return path
 
 

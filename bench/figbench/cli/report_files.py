@@ -9,7 +9,7 @@ from figbench.report.anonymize import anonymized
 from figbench.report.file import encode, find, read
 from figbench.report.validate import faults
 from figbench.report.words import counted, printable
-from figbench.storage import atomically
+from figbench.storage import write
 
 MOST_SHOWN = 10
 
@@ -36,6 +36,8 @@ def validate(paths: Sequence[Path]) -> Exit:
 def anonymize(paths: Sequence[Path], out: Path, force: bool) -> None:
     sources: dict[Path, Path] = {}
     for given in paths:
+        if out.is_dir() and given.resolve() in out.resolve().parents:
+            raise BadInput(f"--out {out} is among the reports to read; write it outside {given}")
         for path in find([given]):
             name = path.relative_to(given) if given.is_dir() else path.name
             target = out if out.suffix.lower() == ".json" else out / name
@@ -44,6 +46,5 @@ def anonymize(paths: Sequence[Path], out: Path, force: bool) -> None:
     # All are read first, so that a bad one leaves nothing half done.
     contents = {target: encode(anonymized(read(path))) for target, path in sources.items()}
     for target in [writable(target, force) for target in contents]:
-        with atomically(target) as draft:
-            draft.write_bytes(contents[target])
+        write(target, contents[target])
         print(f"Wrote {target}")

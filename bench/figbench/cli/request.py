@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self, cast
 
 from msgspec import Struct
 
+from figbench.cli.shares import share
 from figbench.cli.sources import opened
-from figbench.cli.text import say, share
+from figbench.cli.text import say
 from figbench.errors import BadInput, Unavailable
 from figbench.install.installation import Installation, every_installation, select
 from figbench.machine.devices import choose_device, default_precision

@@ -6,8 +6,8 @@ from statistics import median
 from figbench.cli.notes import print_notes
 from figbench.cli.text import LABELS, device_text, print_table
 from figbench.report import summary
-from figbench.report.format import Interval, Report, Result
-from figbench.report.words import figure
+from figbench.report.format import Report, Result
+from figbench.report.words import figure, span
 
 Row = dict[str, str]
 
@@ -64,7 +64,7 @@ def _speed(result: Result, memory: dict[str, str]) -> Row:
     return row | {
         "repeats": str(len(result.repeats)),
         "step ms" if result.task == "training" else "latency ms": figure(step.median * 1e3),
-        "95% interval": _ends(step, 1e3),
+        "95% interval": span(step.low, step.high, scale=1e3),
         "p99 ms": figure(slow.median * 1e3) if slow else "",
         "epoch s": ("~" if epoch.projected else "") + figure(epoch.median),
         "images/s": figure(images.median),
@@ -98,7 +98,7 @@ def _gains(measured: list[Result]) -> list[Row]:
             "stock ms": figure(median(modes["stock"]) * 1e3),
             "tuned ms": figure(median(modes["tuned"]) * 1e3),
             "gain": f"{(gain := summary.ratio(modes['stock'], modes['tuned'])).median:.2f}x",
-            "95% interval": _ends(gain, 1),
+            "95% interval": span(gain.low, gain.high),
         }
         for labels, modes in pairs.items()
         if len(modes) == 2
@@ -108,8 +108,3 @@ def _gains(measured: list[Result]) -> list[Row]:
 def _memory(result: Result, fields: dict[str, str]) -> Row:
     sizes = {heading: getattr(result.memory, field) for heading, field in fields.items()}
     return {name: "-" if size is None else f"{size / 2**20:,.0f}" for name, size in sizes.items()}
-
-
-def _ends(interval: Interval, scale: float) -> str:
-    low, high = interval.low, interval.high
-    return f"{figure(low * scale)} to {figure(high * scale)}" if low and high else ""

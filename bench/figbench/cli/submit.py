@@ -8,13 +8,14 @@ from pathlib import Path
 
 from figbench.cli.destination import Destination
 from figbench.cli.fleet import show
-from figbench.cli.output import new_name, writable
+from figbench.cli.output import writable
 from figbench.cli.text import say
 from figbench.errors import Exit
 from figbench.fleet import slurm
 from figbench.fleet.status import Fleet, Status, stale
 from figbench.fleet.verdict import Verdict, judge
 from figbench.report.words import counted
+from figbench.storage import new_stem
 
 MINUTES_A_CARD = 10
 """Four for a run and four for its rerun, with room to spare. One more share is for compiling."""
@@ -32,7 +33,7 @@ def submit(
     destination: Destination,
 ) -> Exit:
     nodes, (minutes, queue_minutes) = slurm.find_nodes(partition, nodelist), limits
-    logs = folder.absolute() / "logs" / Path(new_name()).stem
+    logs = folder.absolute() / "logs" / new_stem()
     log_of = {node.name: logs / f"{node.name}.log" for node in nodes}
     writable(log_of[nodes[0].name], force=False)
     command, submitted = [sys.executable, "-m", "figbench", "nightly", *arguments], time.time()

@@ -1,6 +1,5 @@
 """How tables, numbers and devices are written."""
 
-import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -9,8 +8,6 @@ from typing import TYPE_CHECKING
 from rich import box
 from rich.console import Console
 from rich.table import Table
-
-from figbench.errors import BadInput
 
 if TYPE_CHECKING:
     from figbench.report.format import Device
@@ -65,14 +62,6 @@ def print_table(
     else:
         output.size = (10_000, output.height)
     output.print(table, crop=False)
-
-
-def share(option: str, text: str) -> float:
-    # Without the sign, 0.5 could be half a percent or half.
-    match = re.fullmatch(r"([0-9]*\.?[0-9]+) ?%", text.strip())
-    if not (match and 0 < float(match[1]) < 100):
-        raise BadInput(f"{option} {text}: expected a percentage above 0 and below 100, such as 1%")
-    return float(match[1]) / 100
 
 
 def device_text(device: "Device") -> str:

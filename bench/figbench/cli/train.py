@@ -1,16 +1,14 @@
 """`figbench train`."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from decimal import Decimal
 
 from figbench.cli.sources import bar
 from figbench.cli.text import console, say
-from figbench.errors import BadInput, Exit
+from figbench.errors import Exit
 from figbench.report.format import Interval, Result
-from figbench.report.words import counted, figure, percent, printable
+from figbench.report.words import counted, figure, percent, printable, span
 from figbench.training.folder import REPORT
 from figbench.training.lines import Lines
 from figbench.training.request import Request
@@ -37,17 +35,6 @@ class _Live(Lines):
             width = self._console.width - 1
             with suppress(OSError):
                 print(f"\r{text[:width]:{width}}\r", end="", file=sys.stderr, flush=True)
-
-
-def accuracy(option: str, text: str | None) -> float | None:
-    if text is None:
-        return None
-    match = re.fullmatch(r"([0-9]*\.?[0-9]+) ?(%?)", text.strip())
-    if not match or (share := Decimal(match[1]) / (100 if match[2] else 1)) > 1:
-        raise BadInput(
-            f"{option} {text}: expected a percentage such as 99%, or a share such as 0.99"
-        )
-    return float(share)
 
 
 def train_and_show(request: Request) -> Exit:
@@ -92,6 +79,5 @@ def _to_goal(result: Result) -> Iterator[str]:
 
 
 def _text(interval: Interval, unit: str) -> str:
-    low, high = interval.low, interval.high
-    ends = f" (95% interval {figure(low)} to {figure(high)})" if low and high else ""
-    return f"{figure(interval.median)} {unit}{ends}"
+    ends = span(interval.low, interval.high)
+    return f"{figure(interval.median)} {unit}" + f" (95% interval {ends})" * bool(ends)

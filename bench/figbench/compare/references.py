@@ -41,10 +41,10 @@ def standing(report: Outline) -> Iterator[str]:
     if without := len(cells) - len(outcomes):
         counts.append(f"{counted(without, 'result')} without a reference")
     ratios = sorted(each.time.ratio.median for each in outcomes if each.time)
-    span = " to ".join(dict.fromkeys(map(figure, (ratios[0], ratios[-1]))))
+    spread = " to ".join(dict.fromkeys(map(figure, (ratios[0], ratios[-1]))))
     yield (
         f"Against figbench's reference for {unit.model}: {', '.join(counts)}. "
-        f"A step took {span} times as long."
+        f"A step took {spread} times as long."
     )
     for outcome in outcomes:
         (reference,), (cell,) = outcome.pair.base, outcome.pair.new

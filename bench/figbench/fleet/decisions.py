@@ -1,9 +1,8 @@
 """What an operator has decided about cards. Unlike the index, these files cannot be made again."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from figbench.errors import BadInput
-from figbench.storage import atomically
+from figbench.storage import new_stem, write
 
 FOLDER = "decisions"
 
@@ -48,10 +47,7 @@ _DECODER = msgspec.json.Decoder(Decision)
 def record(history: Path, decisions: Sequence[Decision]) -> None:
     folder = history / FOLDER
     folder.mkdir(exist_ok=True)
-    with atomically(
-        folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}.jsonl"
-    ) as draft:
-        draft.write_bytes(msgspec.json.Encoder().encode_lines(decisions))
+    write(folder / f"{new_stem()}.jsonl", msgspec.json.Encoder().encode_lines(decisions))
 
 
 def load(history: Path) -> dict[str, list[Decision]]:

@@ -20,7 +20,7 @@ from figbench.errors import BadInput, Unavailable
 from figbench.fleet.runs import Context, Figures, Run, run_of
 from figbench.report.file import read
 from figbench.report.words import day
-from figbench.storage import atomically
+from figbench.storage import write
 
 INDEX = ".index-1"
 """Raise the number whenever `runs.py` changes what it keeps."""
@@ -126,8 +126,8 @@ def _runs_in(folder: Path, files: list[os.DirEntry[str]], unreadable: list[str])
     contexts = [*numbers]
     if changed:
         # A reader may have no right to write. The last of several writers wins, and does no harm.
-        with suppress(OSError), atomically(folder / INDEX) as draft:
-            draft.write_bytes(_sealed(msgspec.msgpack.encode(_Index(contexts, kept))))
+        with suppress(OSError):
+            write(folder / INDEX, _sealed(msgspec.msgpack.encode(_Index(contexts, kept))))
     prefix = f"{folder}{os.sep}"
     return [Run(contexts[each.context], each.figures, prefix + name) for name, each in kept.items()]
 

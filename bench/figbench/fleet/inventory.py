@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from figbench.errors import BadInput
-from figbench.storage import read_text
+from figbench.user_files import read_text
 
 MAX_FILE_BYTES = 2**24
 

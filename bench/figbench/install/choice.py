@@ -9,7 +9,7 @@ from msgspec import Struct
 from platformdirs import user_data_path
 
 from figbench.errors import BadInput
-from figbench.storage import atomically
+from figbench.storage import write
 
 
 class Choice(Struct, frozen=True):
@@ -39,8 +39,7 @@ def choose(backend: str, python: str | None) -> None:
         _path(backend).unlink(missing_ok=True)
         return
     folder().mkdir(parents=True, exist_ok=True)
-    with atomically(_path(backend)) as draft:
-        draft.write_bytes(msgspec.json.encode(Choice(1, python)))
+    write(_path(backend), msgspec.json.encode(Choice(1, python)))
 
 
 def _path(backend: str) -> Path:

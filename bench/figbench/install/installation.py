@@ -1,7 +1,6 @@
 """A backend together with the interpreter that runs it."""
 
 import json
-import os
 import shlex
 import shutil
 import subprocess
@@ -22,6 +21,7 @@ from figbench.backend.interface import Backend, Mode
 from figbench.errors import BadInput, Unavailable
 from figbench.install import choice, survey
 from figbench.report.format import Device
+from figbench.user_files import home_expanded
 
 WORKER_MODULES = ("filelock", "msgspec", "numpy", "platformdirs")
 """All that a measuring worker needs beside its framework."""
@@ -120,12 +120,10 @@ def every_installation(pythons: Sequence[str] = ()) -> dict[str, Installation]:
     """Of each registered backend. Each of `pythons` is "BACKEND=PYTHON", or "PYTHON" for all."""
     named: dict[str | None, str] = {}
     for text in pythons:
-        name, equals, python = text.partition("=")
-        if equals and "/" not in name:
+        name, python = split_python(text)
+        if name is not None:
             registry.find(name)
-            named[name] = locate_python(python)
-        else:
-            named[None] = locate_python(text)
+        named[name] = locate_python(python)
     return {n: Installation(n, named.get(n, named.get(None))) for n in registry.names()}
 
 
@@ -151,9 +149,15 @@ def select(
     return [known[name] for name in dict.fromkeys(names)]
 
 
+def split_python(text: str) -> tuple[str | None, str]:
+    """The backend, if the text names one, and its interpreter."""
+    name, equals, python = text.partition("=")
+    return (name, python) if equals and "/" not in name else (None, text)
+
+
 def locate_python(text: str) -> str:
     """From a command, a path or an environment's folder. Links stay, as a venv needs them to."""
-    path = Path(os.path.expanduser(text))  # noqa: PTH111 (Path's raises for an unknown user)
+    path = home_expanded(text)
     found = shutil.which(path / "bin" / "python") or shutil.which(path if "/" in text else text)
     if found is None:
         raise BadInput(f"--python {text}: no such interpreter or environment")

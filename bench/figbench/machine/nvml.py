@@ -2,12 +2,12 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
 import pynvml
 
+from figbench.background import in_background
 from figbench.errors import Unavailable
 
 TIMEOUT_SECONDS = 30.0
@@ -56,17 +56,10 @@ def _after_init(reader: Callable[[], Any]) -> Any:
 
 def _read(readers: Mapping[str, Callable[..., Any]], *arguments: object) -> dict[str, Any]:
     """Each reader's value, or `Missing`. Once NVML has hung, it is not called again."""
-    answer: Future[dict[str, Any]] = Future()
-
-    def ask() -> None:
-        try:
-            answer.set_result({name: _attempt(each, arguments) for name, each in readers.items()})
-        except Exception as error:
-            answer.set_exception(error)
-
     if not _hung.is_set():
-        # A daemon, unlike an executor's thread, lets the program end while it is stuck.
-        threading.Thread(target=ask, daemon=True).start()
+        answer = in_background(
+            lambda: {name: _attempt(each, arguments) for name, each in readers.items()}
+        )
         try:
             return answer.result(TIMEOUT_SECONDS)
         except TimeoutError:

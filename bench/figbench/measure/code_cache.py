@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
-from figbench.storage import atomically, cache_folder
+from figbench.storage import cache_folder, write
 
 
 class CodeCache:
@@ -23,8 +23,8 @@ class CodeCache:
         self.folder, self._seal = folder, folder.with_suffix(".json")
 
     def seal(self) -> None:
-        with suppress(OSError), atomically(self._seal) as draft:
-            draft.write_bytes(msgspec.json.encode(self._checksums()))
+        with suppress(OSError):
+            write(self._seal, msgspec.json.encode(self._checksums()))
 
     def mend(self, say: Callable[[str], None]) -> None:
         try:

@@ -1,10 +1,9 @@
 """A figure as it is published: one cell's, or the geometric mean of several."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import fmean
+from statistics import geometric_mean
 from typing import Literal
 
 from msgspec.structs import replace
@@ -15,7 +14,7 @@ from figbench.compare.verdict import Floors
 from figbench.report.flags import NOISY_ABOVE
 from figbench.report.format import Interval
 from figbench.report.summary import Sample
-from figbench.report.words import figure
+from figbench.report.words import figure, span
 
 Standing = Literal["", "best", "tie", "baseline"]
 
@@ -64,8 +63,7 @@ def letters(flags: Collection[str]) -> str:
 
 
 def ends(interval: Interval) -> str:
-    low, high = interval.low, interval.high
-    return f"{figure(low)}\N{EN DASH}{figure(high)}" if low and high else ""
+    return span(interval.low, interval.high, "\N{EN DASH}")
 
 
 def entry_of(cell: Cell | None, metric: Metric) -> Entry:
@@ -90,8 +88,8 @@ def score_of(entries: Sequence[Entry], metric: Metric) -> Entry:
     cells = [cell for entry in entries for cell in entry.cells]
     count = min(entry.n for entry in entries)
     by_workload = [_in_rounds(metric.values(cell), count) for cell in cells]
-    rounds = [*map(_geometric_mean, zip(*by_workload, strict=True))]
-    middle = _geometric_mean([entry.sample.median for entry in entries if entry.sample])
+    rounds = [*map(geometric_mean, zip(*by_workload, strict=True))]
+    middle = geometric_mean([entry.sample.median for entry in entries if entry.sample])
     sample = replace(metric.shown(Sample.of(rounds)), median=middle)
     flags = sorted({flag for entry in entries for flag in entry.flags})
     projected = any(entry.projected for entry in entries)
@@ -143,11 +141,7 @@ def _in_rounds(values: list[float], count: int) -> list[float]:
     if len(values) == count:
         return values
     edges = [number * len(values) // count for number in range(count + 1)]
-    return [_geometric_mean(values[start:end]) for start, end in pairwise(edges)]
-
-
-def _geometric_mean(values: Sequence[float]) -> float:
-    return math.exp(fmean([*map(math.log, values)]))
+    return [geometric_mean(values[start:end]) for start, end in pairwise(edges)]
 
 
 def _reaching(interval: Interval) -> Interval:

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 from figbench.report import summary
 from figbench.report.conditions import CardConditions, Conditions, Flag
 from figbench.report.format import Repeat
+from figbench.report.words import rough_percent
 
 THROTTLED_FROM = 0.001
 QUOTA_REACHED_FROM = 0.9
@@ -51,7 +52,7 @@ def _throttled(windows: list[Conditions]) -> Flag | None:
     card = max(windows, key=lambda window: throttled_share(window, causes[0])).card
     assert card
     evidence = " and ".join(
-        f"{name.replace('_', ' ')} for up to {_percent(shares[name])} of a window"
+        f"{name.replace('_', ' ')} for up to {rough_percent(shares[name])} of a window"
         for name in causes
     )
     return Flag("throttled", ", ".join([evidence, *_readings(card)]), THROTTLES[causes[0]])
@@ -140,7 +141,7 @@ def _drifting(repeats: Sequence[Repeat]) -> Flag | None:
         return None
     return Flag(
         "drifting",
-        f"a step took {_percent(abs(change))} {'longer' if change > 0 else 'less'} in a "
+        f"a step took {rough_percent(abs(change))} {'longer' if change > 0 else 'less'} in a "
         "process's last epoch than in its first",
         "The speed had not settled. Time more epochs with --epochs, and watch the temperature.",
     )
@@ -155,11 +156,7 @@ def _noisy(repeats: Sequence[Repeat]) -> Flag | None:
     return Flag(
         "noisy",
         f"{len(samples)} {'epochs' if alone else 'processes'} spread by "
-        f"{_percent(summary.spread(samples) or 0)}, so the figure is uncertain by "
-        f"{_percent(reach)}",
+        f"{rough_percent(summary.spread(samples) or 0)}, so the figure is uncertain by "
+        f"{rough_percent(reach)}",
         "Add repeats with --until 2%, or quieten the machine.",
     )
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.095 else f"{share * 100:.2g}%"

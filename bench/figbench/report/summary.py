@@ -14,6 +14,7 @@ from figbench.spec.workload import Workload
 
 FEWEST_TO_JUDGE = 3
 TIMES_RUNNING = 5
+NO_CARD_NO_ENERGY = "only a card's energy is measured"
 
 
 class Sample(Struct, frozen=True, gc=False):
@@ -110,7 +111,7 @@ def energy(
     joules = []
     for repeat in repeats:
         if (card := repeat.conditions.card) is None:
-            return Energy(None, None, "only a card's energy is measured")
+            return Energy(None, None, NO_CARD_NO_ENERGY)
         if card.energy_joules is None:
             return Energy(None, None, card.missing["energy_joules"])
         joules.append(card.energy_joules / epochs_in(repeat, timed_steps, workload.steps_per_epoch))

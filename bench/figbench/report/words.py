@@ -19,6 +19,16 @@ def percent(share: float) -> str:
     return f"{Decimal(f'{share * 100:g}'):f}%"
 
 
+def rough_percent(share: float) -> str:
+    """With two significant digits at least."""
+    return f"{share:.0%}" if share >= 0.095 else f"{share * 100:.2g}%"
+
+
+def span(low: float | None, high: float | None, between: str = " to ", scale: float = 1) -> str:
+    """An interval's ends, or nothing if it has none."""
+    return f"{figure(low * scale)}{between}{figure(high * scale)}" if low and high else ""
+
+
 def accuracy_text(share: float) -> str:
     """With enough digits that only no mistake at all reads 100%."""
     digits = (

@@ -8,7 +8,7 @@ import msgspec
 from figbench.errors import BadInput, unknown
 from figbench.spec.explain import explain
 from figbench.spec.workload import Workload
-from figbench.storage import read_toml
+from figbench.user_files import read_toml
 
 BUILT_IN = ("figtab1", "figtab2", "figtab3", "cifar1", "cifar2", "catsdogs1", "catsdogs2")
 """The seven that a run measures by default."""

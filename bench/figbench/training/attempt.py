@@ -22,6 +22,7 @@ from figbench.measure.single import answer, error_for
 from figbench.measure.subject import Subject
 from figbench.portable import Stream
 from figbench.report import format as report
+from figbench.report.summary import NO_CARD_NO_ENERGY
 from figbench.training import checkpoint, folder
 from figbench.training.checkpoint import LAST, About, Checkpoint
 from figbench.training.history import NAME, Ending, Epoch, History
@@ -206,9 +207,7 @@ class Attempt:
         epochs, own = self.history.epochs, self.history.epochs[earlier:]
         whole = watch.conditions(timed_seconds=math.inf)
         card = whole.card
-        unmeasured = (
-            card.missing.get("energy_joules") if card else "only a card's energy is measured"
-        )
+        unmeasured = card.missing.get("energy_joules") if card else NO_CARD_NO_ENERGY
         attempt = report.Attempt(
             self._seed,
             reached=self.history.ended == "target",

@@ -14,7 +14,7 @@ from figbench.errors import BadInput
 from figbench.plan.state import State
 from figbench.portable import Array
 from figbench.spec.workload import Workload
-from figbench.storage import atomically
+from figbench.storage import write
 
 FORMAT = 1
 BEST, LAST = "best.safetensors", "last.safetensors"
@@ -54,8 +54,7 @@ class Checkpoint:
         arrays = (array for kind in (self.state.params, *self.state.slots) for array in kind)
         tensors = {"offset": self.offset, **dict(zip(names, arrays, strict=True))}
         metadata = {"figbench": msgspec.json.encode(self.about).decode(), "progress": self.progress}
-        with atomically(path) as draft:
-            draft.write_bytes(save(tensors, metadata))
+        write(path, save(tensors, metadata))
 
 
 def read(path: Path, with_slots: bool = False) -> Checkpoint:

@@ -11,7 +11,8 @@ from msgspec import Meta, Struct
 from figbench.errors import BadInput
 from figbench.report.words import accuracy_text, counted
 from figbench.spec.workload import Accuracy, Monitor
-from figbench.storage import atomically, read_text
+from figbench.storage import write
+from figbench.user_files import read_text
 
 NAME = "history.json"
 MOST_BYTES = 2**28
@@ -75,8 +76,7 @@ class History(Struct, frozen=True, kw_only=True):
     def save(self, folder: Path) -> None:
         scores = {"overfitting": self.overfitting, "underfitting": self.underfitting}
         document = msgspec.to_builtins(self) | {"best_epoch": self.best.epoch, **scores}
-        with atomically(folder / NAME) as draft:
-            draft.write_bytes(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+        write(folder / NAME, msgspec.json.format(msgspec.json.encode(document)) + b"\n")
 
 
 def read(path: Path) -> History:

@@ -19,7 +19,7 @@ from figbench.report.format import Goal, Report, Result, size_of
 from figbench.report.words import now
 from figbench.sources.source import Progress
 from figbench.spec.load import load
-from figbench.storage import atomically, exclusively, why_unwritable, writable_cache
+from figbench.storage import exclusively, require_writable, writable_cache, write
 from figbench.training import folder
 from figbench.training.attempt import Attempt, Course, Observer
 from figbench.training.checkpoint import LAST
@@ -45,8 +45,7 @@ def train(request: Request, observer: Observer, progress: Progress) -> Trained:
         raise BadInput(f"{earlier[0]} exists. Pass --resume to go on, or --force to start again.")
     with writable_cache(observer.say):
         course = _course(request, launcher, observer, progress)
-        if reason := why_unwritable(request.out):
-            raise BadInput(f"cannot write to {request.out}: {reason}")
+        require_writable(request.out)
         with exclusively(request.out, "another training"):
             attempts = _attempts(request, course)
             with holding(launcher.device, observer.say):
@@ -129,8 +128,7 @@ def _run(
                 results=[_pooled(course, results)],
                 workloads=[subject.workload],
             )
-            with atomically(request.out / folder.REPORT) as draft:
-                draft.write_bytes(encode(report))
+            write(request.out / folder.REPORT, encode(report))
         if attempt.stopped:
             break
     return Trained(histories, report)

@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from figbench.errors import BadInput
 from figbench.report.words import printable
-from figbench.storage import atomically, why_unwritable
+from figbench.storage import require_writable, write
 
 MOST_PANELS = 60
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
@@ -63,10 +63,8 @@ class Chart:
     def save(self, path: str | Path) -> None:
         """As PNG, SVG or PDF, by the suffix."""
         content = rendered(self._draw, picture_format(Path(path)))
-        if reason := why_unwritable(Path(path).parent):
-            raise BadInput(f"cannot write to {Path(path).parent}: {reason}")
-        with atomically(Path(path)) as draft:
-            draft.write_bytes(content)
+        require_writable(Path(path).parent)
+        write(Path(path), content)
 
     def figure(self) -> Figure:
         with matplotlib.style.context(["default", _STYLE]):
