@@ -36,7 +36,9 @@ def built(backend: str, wheels: Wheels, say: Callable[[str], None]) -> Iterator[
     python = str(environment / "bin" / "python")
     try:
         _uv(say, "venv", "--quiet", "--no-project", "--python", sys.executable, str(environment))
-        _uv(say, "pip", "install", "--python", python, *arguments, *_worker_requirements())
+        # Where Python cannot write bytecode, each worker would take thrice as long to start.
+        install = ("pip", "install", "--compile-bytecode", "--python", python)
+        _uv(say, *install, *arguments, *_worker_requirements())
         yield python
     finally:
         if _chosen_if_readable(backend) != python:
