@@ -13,6 +13,7 @@ from figbench.plan.masks import keep_mask
 from figbench.spec import layers
 from figbench.spec.layers import Window
 from figbench.spec.workload import Node, Workload
+from figbench_jax import thin
 
 Params = dict[str, dict[str, Any]]
 
@@ -88,8 +89,16 @@ class TunedNetwork(Network):
     on_cpu: bool = False
 
     @nn.nowrap
+    def choices(self, batch: int) -> tuple[str, ...]:
+        forms = (thin.choice(node, batch) for node in self.nodes if self.on_cpu)
+        return *pooling.choices(self.nodes), *dict.fromkeys(filter(None, forms))
+
+    @nn.nowrap
     def layer(self, node: Node, name: str, x: Array, keys: Array) -> Any:
         match layer := node.layer:
+            case _ if self.on_cpu and thin.choice(node, len(x)):
+                kernel, bias = (each.astype(self.dtype) for each in Declared(node, name=name)())
+                return thin.product(node, x.astype(self.dtype), kernel) + bias
             case layers.SReLU():
                 return _srelu_from_its_input(x, Declared(node, name=name)(), self.on_cpu)
             case layers.MaxPool() if pooling.unrolls(window := layer.window(node.input_shape)):

@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from figbench.backend import pooling
 from figbench.backend.interface import Predictor, Serving
 from figbench.backend.rewrite import rewritten
 from figbench.portable import Array
@@ -26,7 +25,8 @@ class JaxPredictor(Predictor):
             self._jitted = device.tuned_jit(serving.platform, self._forward, donate=False)
             nodes, rewrites = rewritten(serving.workload)
             self._network = TunedNetwork(nodes, dtype, serving.platform == "cpu")
-            self.choices = (*rewrites, *pooling.choices(nodes), *self.choices)
+            forms = self._network.choices(serving.workload.batch)
+            self.choices = (*rewrites, *forms, *self.choices)
         self._offset, self._params = jnp.asarray(serving.offset), Params()
 
     def load(self, params: list[Array]) -> None:

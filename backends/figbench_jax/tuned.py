@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from figbench.backend import pooling
 from figbench.backend.interface import Setup, TunedTrainer
 from figbench.backend.rewrite import rewritten
 from figbench.plan.schedule import Schedule
@@ -38,7 +37,8 @@ class Tuned(JaxTrainer, TunedTrainer):
         self._group_length = setup.steps_per_call
         self._compiled: Any = None
         how = "scanned-epoch" if self._group_length > 1 else "jitted-step"
-        self.choices = (*rewrites, *pooling.choices(nodes), how, *device.choices(setup, "tuned"))
+        forms = network.choices(setup.workload.batch)
+        self.choices = (*rewrites, *forms, how, *device.choices(setup, "tuned"))
 
     def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
         groups = jax.block_until_ready(jax.device_put(schedule.in_groups(self._group_length)))

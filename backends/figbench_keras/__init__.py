@@ -59,7 +59,7 @@ def _native(engine: str, workload: Workload, params: list[Array]) -> Any:
 native_on_tensorflow, native_on_jax = partial(_native, "tensorflow"), partial(_native, "jax")
 
 ON_TENSORFLOW = Backend(
-    revision=2,
+    revision=3,
     trainers={
         "stock": "figbench_keras.on_tensorflow:Stock",
         "tuned": "figbench_keras.on_tensorflow:Tuned",
@@ -70,12 +70,14 @@ ON_TENSORFLOW = Backend(
     libraries=("keras", "tensorflow", "tensorflow-cpu", "nvidia-cudnn-cu12"),
     cuda_distributions=("tensorflow",),
     environment=_tensorflow_environment,
+    # By itself TensorFlow takes oneDNN only on CPUs that have VNNI, BF16 or AMX instructions.
+    tuned_variables={"TF_ENABLE_ONEDNN_OPTS": "1"},
     predictor="figbench_keras.on_tensorflow:Predictor",
     native="figbench_keras:native_on_tensorflow",
 )
 
 ON_JAX = Backend(
-    revision=3,
+    revision=4,
     trainers={"stock": "figbench_keras.on_jax:Stock", "tuned": "figbench_keras.on_jax:Tuned"},
     operations=JAX_OPERATIONS,
     modules=("keras", "jax"),

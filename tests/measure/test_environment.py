@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from figbench.backend import registry
-from figbench.measure.environment import worker_environment
+from figbench.measure.environment import recorded, worker_environment
 from figbench.report.format import Device
 
 
@@ -28,3 +28,13 @@ def test_what_would_mislabel_a_result_is_overridden(
     monkeypatch.setenv(variable, users)
     card = Device("cuda", "a card", 1, "GPU-1")
     assert worker_environment(registry.find(backend), card, mode, Path()).get(variable) == workers
+
+
+@pytest.mark.parametrize(
+    ("mode", "users", "workers"), [("tuned", None, "1"), ("tuned", "0", "0"), ("stock", None, None)]
+)
+def test_tuned_keras_gets_onednn_unless_the_user_says(monkeypatch, mode, users, workers):
+    name = "TF_ENABLE_ONEDNN_OPTS"
+    monkeypatch.setenv(name, users) if users else monkeypatch.delenv(name, raising=False)
+    environment = worker_environment(registry.find("keras"), Device("cpu", "", 1), mode, Path())
+    assert recorded(environment).get(name) == workers

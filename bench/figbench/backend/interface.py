@@ -1,7 +1,7 @@
 """What a backend package provides: a `Backend`, which names its other parts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -154,6 +154,8 @@ class Backend:
     environment: Callable[[Platform, Path], Mapping[str, str | None]] = lambda *_: {}
     """Variables to set in a worker before it starts; None removes one. The path is a folder of
     the backend's own, for compiled code."""
+    tuned_variables: Mapping[str, str] = field(default_factory=dict)
+    """Set in tuned mode alone, and only where the user has not set them."""
     predictor: str | None = None
     """Its `Predictor`, as "module:name". Without one it can be timed, but cannot `train`."""
     native: str | None = None

@@ -27,18 +27,23 @@ def choices(nodes: tuple[Node, ...]) -> tuple[str, ...]:
     return ("pool-by-slices",) if any(map(unrolls, pools)) else ()
 
 
-def max_pool(x: Any, window: Window, xp: Any) -> tuple[Any, Any]:
-    """The maxima of an NHWC batch, and the row-major place in the window of the first of each."""
-    padded = xp.pad(x, [(0, 0), *window.padding, (0, 0)], constant_values=-math.inf)
+def taps(x: Any, window: Window, padding: float, xp: Any) -> list[Any]:
+    """For each place of the window in row-major order, what it sees of an NHWC batch."""
+    padded = xp.pad(x, [(0, 0), *window.padding, (0, 0)], constant_values=padding)
     (row_step, column_step), (rows, columns) = window.stride, window.output
-    top, *others = (
+    return [
         padded[
             :,
             row : row + (rows - 1) * row_step + 1 : row_step,
             column : column + (columns - 1) * column_step + 1 : column_step,
         ]
         for row, column in np.ndindex(window.size)
-    )
+    ]
+
+
+def max_pool(x: Any, window: Window, xp: Any) -> tuple[Any, Any]:
+    """The maxima of an NHWC batch, and the row-major place in the window of the first of each."""
+    top, *others = taps(x, window, -math.inf, xp)
     winner = xp.zeros(top.shape, dtype="int8")
     for place, tap in enumerate(others, start=1):
         winner = xp.where(tap > top, np.int8(place), winner)
@@ -48,25 +53,28 @@ def max_pool(x: Any, window: Window, xp: Any) -> tuple[Any, Any]:
 
 def max_pool_gradient(dy: Any, winner: Any, shape: tuple[int, ...], window: Window, xp: Any) -> Any:
     """The gradient of an input of the given NHWC shape."""
-    # Cut the padded input into tiles the size of the stride. A window then covers a few whole
-    # tiles, and what it sends to each is a broadcast of `dy` instead of a scatter.
+    # Cut the padded input into tiles the size of the stride. A tile then lies under a few windows,
+    # and what it gets from each is a broadcast of `dy` instead of a scatter.
     (row_step, column_step), (height, width) = window.stride, window.size
     down, across = math.ceil(height / row_step), math.ceil(width / column_step)
-    places = np.full((down * row_step, across * column_step), -1, np.int8)
-    places[:height, :width] = np.arange(height * width).reshape(height, width)
-    tiles = places.reshape(down, row_step, 1, across, column_step, 1)
-    dy, winner = dy[:, :, None, :, None], winner[:, :, None, :, None]
-    tiled: Any = sum(
-        xp.pad(
-            xp.where(winner == tiles[i, :, :, j], dy, 0.0),
-            [(0, 0), (i, down - 1 - i), (0, 0), (j, across - 1 - j), (0, 0), (0, 0)],
-        )
-        for i, j in itertools.product(range(down), range(across))
-    )
-    rows, columns = tiled.shape[1] * row_step, tiled.shape[3] * column_step
+
     (top, _), (left, _) = window.padding
     bottom, right = top + shape[1], left + shape[2]
-    unseen = [(0, 0), (0, max(0, bottom - rows)), (0, max(0, right - columns)), (0, 0)]
-    return xp.pad(xp.reshape(tiled, (shape[0], rows, columns, shape[3])), unseen)[
-        :, top:bottom, left:right
-    ]
+    rows, columns = math.ceil(bottom / row_step), math.ceil(right / column_step)
+    # Padding these two, and not each large term, lets XLA on a CPU make one pass of the sum.
+    edges = (down - 1, rows - window.output[0]), (across - 1, columns - window.output[1])
+    dy, winner = (xp.pad(each, [(0, 0), *edges, (0, 0)]) for each in (dy, winner))
+
+    def sent(i: int, j: int) -> Any:
+        """By the windows that start i tiles above and j to the left."""
+        row, column = down - 1 - i, across - 1 - j
+        at = np.s_[:, row : row + rows, None, column : column + columns, None]
+        # From ranges, since XLA on a CPU would not vectorise the reading of a table.
+        row_in = xp.arange(row_step)[:, None, None, None] + i * row_step
+        column_in = xp.arange(column_step)[:, None] + j * column_step
+        place = xp.where(column_in < width, row_in * width + column_in, -1)
+        return xp.where(xp.equal(winner[at], place), dy[at], 0.0)
+
+    tiled = sum(itertools.starmap(sent, np.ndindex(down, across)))
+    padded = xp.reshape(tiled, (shape[0], rows * row_step, columns * column_step, shape[3]))
+    return padded[:, top:bottom, left:right]

@@ -43,7 +43,7 @@ _RECORDED = (
 
 def worker_environment(backend: Backend, device: Device, mode: Mode, cache: Path) -> dict[str, str]:
     variables = {
-        **(_KEEP_FREED_MEMORY if mode == "tuned" else {}),
+        **({**_KEEP_FREED_MEMORY, **backend.tuned_variables} if mode == "tuned" else {}),
         **os.environ,
         **backend.environment(device.platform, cache),
         **fixed_settings(backend, device, cache),
