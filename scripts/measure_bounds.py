@@ -10,12 +10,11 @@ import argparse
 import itertools
 from collections.abc import Iterator
 
-from figbench.backend import registry
 from figbench.check.bounds import BOUNDS
 from figbench.check.evidence import checked_workload
 from figbench.check.verdict import Finding
 from figbench.spec.load import BUILT_IN, load
-from tests.support.checking import Target, evidence, findings, framework_process
+from tests.support.checking import ON_A_CPU, Target, evidence, findings, framework_process
 from tests.support.numpy_backend import EMULATIONS, emulating
 
 KINDS = ("loss", "gradient", "update", "two steps")
@@ -38,7 +37,7 @@ def measure(name: str, options: argparse.Namespace) -> Iterator[Finding]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=[*registry.names(), *EMULATIONS])
+    parser.add_argument("names", nargs="*", default=[*ON_A_CPU, *EMULATIONS])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--batch", type=int)
     parser.add_argument("--precision", default="fp32", help="of backends; emulations have theirs")

@@ -58,4 +58,4 @@ def test_a_backend_that_does_not_load_is_named(cli, register, target, message):
 
 def test_an_interpreter_in_an_unknown_users_home_is_refused(cli):
     cli("doctor", "--python", "~no-such-user/python", status=2)
-    assert "no such interpreter" in cli.err
+    assert "no such user" in cli.err

@@ -88,8 +88,8 @@ def test_setup_picks_wheels_for_the_driver_and_the_card(with_uv, options, versio
     out, _ = with_uv("setup", "tuned-only", *options, FAKE_CUDA=version)
     assert "ok: tuned mode trains" in out
     installed = json.loads((with_uv.folder / "installed").read_text())
-    assert installed[4] == f"framework-for-cuda-{cuda}"
-    names = [re.match(r"\w+", requirement)[0] for requirement in installed[5:]]
+    assert (installed[2], installed[5]) == ("--compile-bytecode", f"framework-for-cuda-{cuda}")
+    names = [re.match(r"\w+", requirement)[0] for requirement in installed[6:]]
     assert names == ["filelock", "h5py", "msgspec", "numpy", "platformdirs"]
 
 

@@ -149,7 +149,7 @@ def _result(
         mode=mode,
         precision=precision,
         batch=workload.batch,
-        size={own.batch: "standard", own.large_batch: "large"}.get(workload.batch),
+        size=parts.size_of(own, workload.batch),
         seed=0,
         status=status,
         reason=None if status == "ok" else "it broke",
