@@ -144,7 +144,7 @@ def _max_along(x: Tensor, count: int, size: int, stride: int, padding: int, dim:
         tap = x.index_select(dim, at)
         winner = torch.where(tap > top, _lying_along(at - starts, dim), winner)
         top = torch.maximum(top, tap)
-    return top, winner.to(torch.int8)
+    return top, winner.to(torch.bfloat16)  # with AVX2, Inductor reads int8 at half the speed
 
 
 @fused
