@@ -90,7 +90,7 @@ def generated(cli, *options):
     ],
 )
 def test_generated_labels_follow_from_the_shapes_drawn(cli, inspect, task, rule):
-    pictures, labels, tables = generated(cli, "--task", task, "--count", 520, "--size", 50)
+    pictures, labels, tables = generated(cli, "--label", task, "--count", 520, "--side", 50)
     assert pictures.shape == (520, 50, 50, 3)
     assert labels.tolist() == [*map(rule, tables)]
     assert np.ptp(inspect("set.h5")["splits"]["train"]["class_counts"]) == 0

@@ -29,7 +29,7 @@ class Known(StrEnum):
     catsdogs = "catsdogs"
 
 
-class Task(StrEnum):
+class Label(StrEnum):
     counting = "count"
     row = "row"
     diagonal = "diagonal"
@@ -108,19 +108,19 @@ def fetch(
 def generate(
     out: Annotated[Path, typer.Option(metavar="FILE.h5", help="The HDF5 file to write.")],
     count: Annotated[int, typer.Option(metavar="N", min=1, max=MOST)] = 10_000,
-    size: Annotated[int, typer.Option(metavar="PIXELS", min=24, max=1024, help="A side.")] = 48,
+    side: Annotated[int, typer.Option(metavar="PIXELS", min=24, max=1024)] = 48,
     seed: Annotated[int, typer.Option(metavar="N", min=0, max=2**32 - 1)] = 0,
-    task: Annotated[
-        Task,
+    label: Annotated[
+        Label,
         typer.Option(
-            metavar="|".join(Task),
+            metavar="|".join(Label),
             case_sensitive=False,
             help="The number of triangles, or whether one shape fills a row, or a diagonal.",
         ),
-    ] = Task.counting,
+    ] = Label.counting,
     force: Force = False,
 ) -> None:
     """Write FigTab pictures in the tutorial's HDF5 layout."""
     from figbench.cli.data_files import generate
 
-    generate(out, task.value, count, size, seed, force)
+    generate(out, label.value, count, side, seed, force)
