@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from figbench.backend import registry
+from figbench.machine.devices import choose_device
+from tests.support.checking import Target, skip_unless_usable
 from tests.support.datasets import folders, npz
 
 
@@ -75,6 +78,20 @@ def test_training_learns_and_leaves_its_history_logs_and_checkpoints(figbench, s
     train(figbench, "--epochs", "1", "--force")
     assert not [*(figbench.folder / "run").glob("epoch-*")]
     assert (figbench.folder / "run" / "notes.txt").exists()
+
+
+@pytest.mark.card
+@pytest.mark.parametrize("backend", registry.names())
+def test_training_on_a_real_card_learns_and_evaluates_alike(figbench, shades, backend):
+    skip_unless_usable(Target(backend, "cuda"))
+    figbench.environment["CUDA_VISIBLE_DEVICES"] = choose_device("cuda:0").uuid
+    where = ("--backend", backend, "--device", "cuda:0", "--data", "shades")
+    figbench("train", *where, *figbench.workloads("small"), "--epochs", "4", "--out", "run")
+    last = history(figbench)["epochs"][-1]
+    found = json.loads(figbench("evaluate", "run/last.safetensors", *where, "--json")[0])
+    assert found["accuracy"] == last["val_accuracy"] == 1
+    # Another process may choose other kernels, which round to TF32 differently.
+    assert found["loss"] == pytest.approx(last["val_loss"], rel=0.01)
 
 
 def test_validation_data_is_what_the_history_scores(figbench, shades):
