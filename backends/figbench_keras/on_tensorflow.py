@@ -78,7 +78,8 @@ class Tuned(TunedKeras, _Trainer):
             model = TensorFlowNetwork(setup, execution, lower)
             super().__init__(setup, model, tensorflow_cpu.fused_optimizer(settings))
             model.steps_per_execution = tensorflow_cpu.STEPS_PER_EXECUTION
-            self.choices += tensorflow_cpu.choices(model.stack)
+            forms = tensorflow_cpu.choices(model.stack)
+            self.choices += (*forms, "fused-optimizer", "steps-per-execution")
         device.require_placed(setup.platform, model.weights)
 
     def feed(self, groups: list[Any]) -> Any:
@@ -108,7 +109,13 @@ class Stock(StockKeras, _Trainer):
 class Predictor(_OnTensorFlow, KerasPredictor):
     def __init__(self, serving: Serving) -> None:
         self._prepare(serving)
-        super().__init__(serving, _execution(serving.platform, serving.platform == "cuda"))
+        execution = _execution(serving.platform, serving.platform == "cuda")
+        if execution.whole_step:
+            super().__init__(serving, execution)
+        else:
+            lower = partial(tensorflow_cpu.lower_forward, batch=serving.workload.batch)
+            super().__init__(serving, execution, lower)
+            self.choices += tensorflow_cpu.choices(self._model.layers)
         device.require_placed(serving.platform, self._model.weights)
         self.predict(np.zeros(self._model.input_shape, np.uint8))
         device.forget_peak(serving.platform)  # and with it the scratch of cuDNN's trials

@@ -33,7 +33,7 @@ def _assign(model: Any, params: Sequence[Array]) -> None:
 
 
 class KerasPredictor(Predictor):
-    def __init__(self, serving: Serving, execution: Execution) -> None:
+    def __init__(self, serving: Serving, execution: Execution, lower: Any = lower) -> None:
         workload, tuned, self._guard = serving.workload, serving.mode == "tuned", TraceGuard()
         nodes, rewrites = rewritten(workload, only=None if tuned else SUBSAMPLE)
         pictures = keras.Input(workload.input.shape, workload.batch, dtype="uint8")

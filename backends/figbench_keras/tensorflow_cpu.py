@@ -17,18 +17,27 @@ STEPS_PER_EXECUTION = 32
 
 def lower(node: Node, execution: tuned_layers.Execution, batch: int) -> Any:
     match layer := node.layer:
-        case layers.Conv() if is_large(node, batch):
-            geometry = (layer.filters, layer.kernel, layer.stride, layer.padding)
+        case layers.Conv() if batch > 1 and is_large(node, batch):
             padding = layer.window(node.input_shape).padding
-            return Conv(padding, *geometry, **kernel_settings(layer.max_norm))
+            return Conv(padding, *_geometry(layer), **kernel_settings(layer.max_norm))
         case layers.Dense() if is_large(node, batch):
             return Dense(layer.units, **kernel_settings(layer.max_norm, MaxNorm))
+    return lower_forward(node, execution, batch)
+
+
+def lower_forward(node: Node, execution: tuned_layers.Execution, batch: int) -> Any:
+    if batch == 1 and isinstance(layer := node.layer, layers.Conv):
+        return OnePictureConv(*_geometry(layer), **kernel_settings(layer.max_norm))
     return tuned_layers.lower(node, execution)
 
 
+def _geometry(conv: layers.Conv) -> tuple[Any, ...]:
+    return conv.filters, conv.kernel, conv.stride, conv.padding
+
+
 def choices(stack: list[Any]) -> tuple[str, ...]:
-    replaced = {each.choice: 0 for each in stack if isinstance(each, Conv | Dense)}
-    return *replaced, "fused-optimizer", "steps-per-execution"
+    replaced = Conv | OnePictureConv | Dense
+    return tuple({each.choice: 0 for each in stack if isinstance(each, replaced)})
 
 
 def fused_optimizer(settings: optimizers.Optimizer) -> Any:
@@ -66,6 +75,16 @@ class Conv(keras.layers.Conv2D):
             [k - 1 - p for p in pair] for k, pair in zip(self.kernel_size, self._pads, strict=True)
         ]
         return tf.nn.conv2d(dy, turned, 1, [[0, 0], *pads, [0, 0]])
+
+
+class OnePictureConv(keras.layers.Conv2D):
+    """With AVX2, oneDNN can take a hundred times longer over one picture than over two."""
+
+    choice = "xla-convolutions"
+
+    def convolution_op(self, x: Any, kernel: Any) -> Any:
+        compiled = tf.function(super().convolution_op, jit_compile=True, autograph=False)
+        return compiled(x, tf.convert_to_tensor(kernel, x.dtype))
 
 
 class Dense(keras.layers.Dense):

@@ -1,4 +1,4 @@
-"""JAX's forms on a CPU for a grey picture's convolution, and for a batch of one."""
+"""The forms on a CPU for a grey picture's convolution, and for a batch of one."""
 
 from dataclasses import replace
 
@@ -14,8 +14,10 @@ from tests.support.checking import (
 )
 from tests.support.specs import layer
 
-JAX = Target("jax")
-FORMS = {"grey-convolution-by-slices", "fused-outer-product"}
+FORMS = {
+    "jax": {"grey-convolution-by-slices", "fused-outer-product"},
+    "keras": {"xla-convolutions"},
+}
 
 
 def thin(**conv):
@@ -32,17 +34,25 @@ def thin(**conv):
     return specs.make(layers, (21, 30, 1), batch=1, augmentation=specs.EVERY_AUGMENTATION)
 
 
+@pytest.fixture(scope="module", params=[*map(Target, FORMS)], ids=str)
+def target(request):
+    skip_unless_usable(request.param)
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def call():
-    skip_unless_usable(JAX)
-    with framework_process(JAX) as call:
+def call(target):
+    with framework_process(target) as call:
         yield call
 
 
-def test_they_are_listed_only_where_they_are_taken(call):
-    assert {*call(scenarios.choices, JAX, thin(kernel=5))} >= FORMS
-    assert len({*call(scenarios.choices, JAX, thin(kernel=6))} & FORMS) == 1
-    assert not {*call(scenarios.choices, JAX, specs.every_layer())} & FORMS
+def test_they_are_listed_only_where_they_are_taken(call, target):
+    def taken(workload):
+        return {*call(scenarios.choices, target, workload)} & FORMS[target.backend]
+
+    assert taken(thin(kernel=5)) == FORMS[target.backend]
+    assert taken(thin(kernel=6)) == FORMS[target.backend] - {"grey-convolution-by-slices"}
+    assert not taken(specs.every_layer())
 
 
 @pytest.mark.parametrize(
@@ -53,6 +63,6 @@ def test_they_are_listed_only_where_they_are_taken(call):
         ({"kernel": 3}, "bf16"),
     ],
 )
-def test_they_pass(call, conv, precision):
-    target, workload = replace(JAX, precision=precision), thin(**conv)
+def test_they_pass(call, target, conv, precision):
+    target, workload = replace(target, precision=precision), thin(**conv)
     assert complaints(workload, call(evidence, target, workload), target.bounds) == []
