@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from figbench.cli.notes import print_notes
 from figbench.report.flags import flags
-from tests.support.reports import repeat, steady
+from tests.support.reports import WIDE, repeat, report, result, steady
 
 HOT = {
     "sm_clock_mhz": steady(1200),
@@ -102,3 +103,11 @@ def test_noise_is_seldom_taken_for_drift():
     runs = np.exp(np.random.default_rng(0).normal(0, 0.05, (1000, 3, 3)))
     drifting = sum(flag.name == "drifting" for run in runs for flag in flags([*map(repeat, run)]))
     assert 2 <= drifting <= 20
+
+
+@pytest.mark.parametrize(("count", "rest"), [(7, []), (10, ["and 3 more"])])
+def test_a_run_lists_only_the_first_results_under_a_flag(capsys, count, rest):
+    print_notes(report(*(result(noise=WIDE, batch=1 + n) for n in range(count))))
+    lines = capsys.readouterr().out.splitlines()
+    assert sum("uncertain by" in line for line in lines) == 7
+    assert [line.strip().split(",")[0] for line in lines if " more, " in line] == rest

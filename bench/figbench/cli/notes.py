@@ -10,6 +10,8 @@ from figbench.report.format import Report, Result
 from figbench.report.words import by_text, figure, percent
 
 SHORT_SHARE = 0.03
+MOST_LISTED = 7
+"""Under one flag. A longer list would push the table off the screen."""
 
 
 def print_notes(report: Report) -> None:
@@ -86,7 +88,9 @@ def _flags(measured: list[Result], label: Callable[[Result], str]) -> Iterator[s
             heading = f"{flag.name}: {flag.advice}"
             lines.setdefault(heading, []).append(f"  {label(result)}: {flag.evidence}")
     for heading, evidence in lines.items():
-        yield from (heading, *evidence)
+        yield from (heading, *evidence[:MOST_LISTED])
+        if rest := evidence[MOST_LISTED:]:
+            yield f"  and {len(rest)} more, whose numbers are in the report"
 
 
 def _remarks(result: Result, report: Report) -> Iterator[str]:
