@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from figbench.report.file import encode, read
 
-REAL = Path(__file__).parents[1] / "results" / "amd-epyc-2-cores" / "standard.json"
+REAL = Path(__file__).parents[1] / "results" / "amd-zen3-2-cores" / "standard.json"
 COUNTS = (1, 1000, 10_000)
 COMMANDS = ("table {}", "table {} --format csv", "compare {} {}")
 
