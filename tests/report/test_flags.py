@@ -107,7 +107,7 @@ def test_noise_is_seldom_taken_for_drift():
 
 @pytest.mark.parametrize(("count", "rest"), [(7, []), (10, ["and 3 more"])])
 def test_a_run_lists_only_the_first_results_under_a_flag(capsys, count, rest):
-    print_notes(report(*(result(noise=WIDE, batch=1 + n) for n in range(count))))
+    print_notes(report(*(result(noise=WIDE, batch=1 + n) for n in range(count)), card=None))
     lines = capsys.readouterr().out.splitlines()
     assert sum("uncertain by" in line for line in lines) == 7
     assert [line.strip().split(",")[0] for line in lines if " more, " in line] == rest
