@@ -16,13 +16,7 @@ from figbench.spec.workload import Node
 def lower_natively(node: Node) -> Any:
     match layer := node.layer:
         case layers.Conv():
-            return keras.layers.Conv2D(
-                layer.filters,
-                layer.kernel,
-                layer.stride,
-                layer.padding,
-                **kernel_settings(layer.max_norm),
-            )
+            return lower_conv(layer)
         case layers.Dense():
             return keras.layers.Dense(layer.units, **kernel_settings(layer.max_norm))
         case layers.ReLU():
@@ -39,6 +33,11 @@ def lower_natively(node: Node) -> Any:
             return keras.layers.Dropout(layer.rate)
         case _:
             assert_never(layer)
+
+
+def lower_conv(conv: layers.Conv, kind: Any = keras.layers.Conv2D) -> Any:
+    geometry = (conv.filters, conv.kernel, conv.stride, conv.padding)
+    return kind(*geometry, **kernel_settings(conv.max_norm))
 
 
 def kernel_settings(

@@ -43,8 +43,7 @@ class TensorFlowNetwork(Network):
 
 def _execution(platform: Platform, whole: bool) -> Execution:
     # XLA's CPU convolutions are several times slower than TensorFlow's own.
-    compile_part = partial(tf.function, jit_compile=True, autograph=False)
-    return Execution(platform == "cpu", None if whole else compile_part)
+    return Execution(platform == "cpu", None if whole else tensorflow_cpu.under_xla)
 
 
 class _OnTensorFlow:

@@ -1,5 +1,6 @@
 """Layers and optimizers that steer TensorFlow's graph to its quick CPU operators."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -9,17 +10,19 @@ from figbench.backend.sizes import is_large
 from figbench.spec import layers, optimizers
 from figbench.spec.workload import Node
 from figbench_keras import tuned_layers
-from figbench_keras.layers import kernel_settings
+from figbench_keras.layers import kernel_settings, lower_conv
 from figbench_keras.optimizers import PaperAdam, lower_optimizer
 
 STEPS_PER_EXECUTION = 32
+
+under_xla = partial(tf.function, jit_compile=True, autograph=False)
 
 
 def lower(node: Node, execution: tuned_layers.Execution, batch: int) -> Any:
     match layer := node.layer:
         case layers.Conv() if batch > 1 and is_large(node, batch):
             padding = layer.window(node.input_shape).padding
-            return Conv(padding, *_geometry(layer), **kernel_settings(layer.max_norm))
+            return lower_conv(layer, partial(Conv, padding))
         case layers.Dense() if is_large(node, batch):
             return Dense(layer.units, **kernel_settings(layer.max_norm, MaxNorm))
     return lower_forward(node, execution, batch)
@@ -27,12 +30,8 @@ def lower(node: Node, execution: tuned_layers.Execution, batch: int) -> Any:
 
 def lower_forward(node: Node, execution: tuned_layers.Execution, batch: int) -> Any:
     if batch == 1 and isinstance(layer := node.layer, layers.Conv):
-        return OnePictureConv(*_geometry(layer), **kernel_settings(layer.max_norm))
+        return lower_conv(layer, OnePictureConv)
     return tuned_layers.lower(node, execution)
-
-
-def _geometry(conv: layers.Conv) -> tuple[Any, ...]:
-    return conv.filters, conv.kernel, conv.stride, conv.padding
 
 
 def choices(stack: list[Any]) -> tuple[str, ...]:
@@ -83,8 +82,7 @@ class OnePictureConv(keras.layers.Conv2D):
     choice = "xla-convolutions"
 
     def convolution_op(self, x: Any, kernel: Any) -> Any:
-        compiled = tf.function(super().convolution_op, jit_compile=True, autograph=False)
-        return compiled(x, tf.convert_to_tensor(kernel, x.dtype))
+        return under_xla(super().convolution_op)(x, tf.convert_to_tensor(kernel, x.dtype))
 
 
 class Dense(keras.layers.Dense):
@@ -104,7 +102,7 @@ def _values(layer: Any) -> Any:
     return (tf.cast(each, layer.compute_dtype) for each in weights)
 
 
-@tf.function(jit_compile=True, autograph=False)
+@under_xla
 def _dense_gradients(x: Any, kernel: Any, dy: Any) -> Any:
     dx = tf.matmul(dy, kernel, transpose_b=True)
     return dx, tf.matmul(x, dy, transpose_a=True), tf.reduce_sum(dy, 0)
@@ -112,7 +110,7 @@ def _dense_gradients(x: Any, kernel: Any, dy: Any) -> Any:
 
 class MaxNorm(keras.constraints.MaxNorm):
     def __call__(self, kernel: Any) -> Any:
-        return tf.function(super().__call__, jit_compile=True, autograph=False)(kernel.value)
+        return under_xla(super().__call__)(kernel.value)
 
 
 class Adam(PaperAdam):
