@@ -9,11 +9,12 @@ from jax import Array
 
 from figbench.backend import pooling
 from figbench.backend.srelu import srelu, srelu_gradients
+from figbench.backend.winograd import CHOICE, pays
 from figbench.plan.masks import keep_mask
 from figbench.spec import layers
 from figbench.spec.layers import Window
 from figbench.spec.workload import Node, Workload
-from figbench_jax import thin
+from figbench_jax import thin, winograd
 
 Params = dict[str, dict[str, Any]]
 
@@ -87,18 +88,28 @@ class TunedNetwork(Network):
     """With hand-written gradients and the plan's masks. `keys` has a pair for each dropout."""
 
     on_cpu: bool = False
+    training: bool = True
 
     @nn.nowrap
     def choices(self, batch: int) -> tuple[str, ...]:
-        forms = (thin.choice(node, batch) for node in self.nodes if self.on_cpu)
+        forms = (self._cpu_form(node, batch) for node in self.nodes)
         return *pooling.choices(self.nodes), *dict.fromkeys(filter(None, forms))
+
+    @nn.nowrap
+    def _cpu_form(self, node: Node, batch: int) -> str | None:
+        if not self.on_cpu:
+            return None
+        if self.training and pays(node, batch, "fp32" if self.dtype == jnp.float32 else "bf16"):
+            return CHOICE
+        return thin.choice(node, batch)
 
     @nn.nowrap
     def layer(self, node: Node, name: str, x: Array, keys: Array) -> Any:
         match layer := node.layer:
-            case _ if self.on_cpu and thin.choice(node, len(x)):
+            case _ if form := self._cpu_form(node, len(x)):
+                multiply = winograd.convolve if form == CHOICE else thin.product
                 kernel, bias = (each.astype(self.dtype) for each in Declared(node, name=name)())
-                return thin.product(node, x.astype(self.dtype), kernel) + bias
+                return multiply(node, x.astype(self.dtype), kernel) + bias
             case layers.SReLU():
                 return _srelu_from_its_input(x, Declared(node, name=name)(), self.on_cpu)
             case layers.MaxPool() if pooling.unrolls(window := layer.window(node.input_shape)):

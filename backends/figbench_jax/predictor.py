@@ -24,7 +24,7 @@ class JaxPredictor(Predictor):
         if serving.mode == "tuned":
             self._jitted = device.tuned_jit(serving.platform, self._forward, donate=False)
             nodes, rewrites = rewritten(serving.workload)
-            self._network = TunedNetwork(nodes, dtype, serving.platform == "cpu")
+            self._network = TunedNetwork(nodes, dtype, serving.platform == "cpu", training=False)
             forms = self._network.choices(serving.workload.batch)
             self.choices = (*rewrites, *forms, *self.choices)
         self._offset, self._params = jnp.asarray(serving.offset), Params()

@@ -7,38 +7,49 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from figbench.backend import winograd
+from figbench.backend.interface import Precision
 from figbench.backend.sizes import is_large
 from figbench.spec import layers as spec
 from figbench.spec.layers import Window
 from figbench.spec.workload import Node
 from figbench_torch import layers
+from figbench_torch.cpu_dense import Dense
 from figbench_torch.layers import fused
+from figbench_torch.winograd import Gradients
 
 MAX_UNROLLED = 5
-BLOCK_VALUES = 2**20
 
 
-def lower(node: Node, batch: int, training: bool = True) -> nn.Module:
-    if not is_large(node, batch):
-        return layers.lower(node)
-    match layer := node.layer:
-        case spec.Conv() if training:
-            return Conv(node.input_shape[2], layer.filters, layer.window(node.input_shape))
-        case spec.Dense() if torch.backends.mkldnn.is_available():
-            return Dense(node.input_shape[0], layer.units)
-        case spec.MaxPool() if max((window := layer.window(node.input_shape)).size) <= MAX_UNROLLED:
-            return MaxPool(window)
+def lower(node: Node, batch: int, precision: Precision) -> nn.Module:
+    if not (isinstance(layer := node.layer, spec.Conv) and is_large(node, batch)):
+        return lower_forward(node, batch)
+    shapes = (node.input_shape[2], layer.filters, layer.window(node.input_shape))
+    if winograd.pays(node, batch, precision):
+        return WinogradConv(Gradients(node, batch), *shapes)
+    return Conv(*shapes)
+
+
+def lower_forward(node: Node, batch: int) -> nn.Module:
+    if is_large(node, batch):
+        match layer := node.layer:
+            case spec.Dense() if torch.backends.mkldnn.is_available():
+                return Dense(node.input_shape[0], layer.units)
+            case spec.MaxPool():
+                if max((window := layer.window(node.input_shape)).size) <= MAX_UNROLLED:
+                    return MaxPool(window)
     return layers.lower(node)
 
 
 def choices(modules: Iterable[nn.Module]) -> tuple[str, ...]:
-    return tuple({each.choice: 0 for each in modules if isinstance(each, Conv | Dense | MaxPool)})
+    replaced = [each for each in modules if isinstance(each, Conv | Dense | MaxPool)]
+    return tuple({choice: 0 for each in replaced for choice in each.choices})
 
 
 class Conv(layers.Conv):
     """oneDNN takes as long over the bias's gradient as over a first layer's kernel's."""
 
-    choice = "summed-bias-gradient"
+    choices: tuple[str, ...] = ("summed-bias-gradient",)
 
     def forward(self, x: Tensor) -> Tensor:
         y: Tensor = _AlreadyAdded.apply(
@@ -58,54 +69,36 @@ class _AlreadyAdded(torch.autograd.Function):
         return dy, dy.flatten(0, 1).sum(0).sum(0, dtype=torch.float32)
 
 
-class Dense(layers.Dense):
-    """`mm` goes to MKL, which on AMD's processors reaches a third of oneDNN's rate."""
+class WinogradConv(Conv):
+    choices = (*Conv.choices, winograd.CHOICE)
 
-    choice = "onednn-products"
+    def __init__(self, gradients: Gradients, *shapes: Any) -> None:
+        super().__init__(*shapes)
+        self._gradients = gradients
 
-    def forward(self, x: Tensor) -> Tensor:
-        kind = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
-        y: Tensor = _Product.apply(x.to(kind), self.kernel.to(kind))
-        return (y + self.bias).to(kind)
-
-
-def _by_transpose(left: Tensor, right: Tensor) -> Tensor:
-    """left @ right.T. oneDNN streams `left` as it lies, and repacks `right`."""
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
-    return product
+    def multiply(self, x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
+        y: Tensor = _WithGradients.apply(super().multiply, self._gradients, x, kernel, bias)
+        return y
 
 
-def _transposed(matrix: Tensor) -> Tensor:
-    """Inductor turns whole tiles in registers, which repays its call only on a large matrix."""
-    result: Tensor = _transposed_by_tiles(matrix.detach()) if matrix.numel() > 2**19 else matrix.T
-    return result.contiguous()
-
-
-_transposed_by_tiles = fused(lambda matrix: matrix.T.contiguous())
-
-
-class _Product(torch.autograd.Function):
+class _WithGradients(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, kernel: Tensor) -> Any:
+    def forward(
+        ctx: Any, multiply: Any, gradients: Gradients, x: Tensor, kernel: Tensor, bias: Tensor
+    ) -> Any:
         ctx.save_for_backward(x, kernel)
-        if kernel.dtype != torch.float32:  # partial sums would each be rounded
-            return x @ kernel
-        # A few rows at a time, so that they are repacked within the cache.
-        rows = max(BLOCK_VALUES // kernel.shape[1], 1024)
-        blocks = zip(x.split(rows, 1), kernel.split(rows), strict=True)
-        return sum(_by_transpose(part, block.T) for part, block in blocks)
+        ctx.gradients = gradients
+        return multiply(x, kernel, bias)
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> Any:
-        (x, kernel), dy = ctx.saved_tensors, dy.contiguous()
-        dx = _transposed(_by_transpose(kernel, dy)) if ctx.needs_input_grad[0] else None
-        return dx, _by_transpose(_transposed(x), dy.T)
+        return None, None, *ctx.gradients(*ctx.saved_tensors, dy), None
 
 
 class MaxPool(layers.MaxPool):
     """Along each row and then down each column, which also finds the first of tied maxima."""
 
-    choice = "pool-by-axes"
+    choices = ("pool-by-axes",)
 
     def forward(self, x: Tensor) -> Tensor:
         for axis in (1, 0):

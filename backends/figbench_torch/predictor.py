@@ -23,7 +23,7 @@ class TorchPredictor(Predictor):
             self._offset = torch.as_tensor(serving.offset)
             self._pictures = torch.zeros(workload.batch, *workload.input.shape, dtype=torch.uint8)
             self._logits = torch.zeros(workload.batch, *nodes[-1].output_shape)
-            by_parts = partial(cpu_layers.lower, batch=workload.batch, training=False)
+            by_parts = partial(cpu_layers.lower_forward, batch=workload.batch)
             lower = by_parts if serving.platform == "cpu" else layers.lower
             self._model = nn.Sequential(*map(lower, nodes)) if tuned else native.sequential(nodes)
         self._model.requires_grad_(False)

@@ -8,6 +8,7 @@ from figbench.backend.interface import Setup
 from figbench.backend.rewrite import rewritten
 from figbench.plan.schedule import Schedule, epoch_schedule
 from figbench_torch import cpu_layers, layers
+from figbench_torch.cpu_dense import Dense
 from figbench_torch.network import Network
 from figbench_torch.optimizer import Optimizer
 from figbench_torch.state import HeldState
@@ -21,7 +22,7 @@ class Step:
 
     def __init__(self, setup: Setup, device: torch.device) -> None:
         nodes, self.choices = rewritten(setup.workload)
-        by_parts = partial(cpu_layers.lower, batch=setup.workload.batch)
+        by_parts = partial(cpu_layers.lower, batch=setup.workload.batch, precision=setup.precision)
         with device:
             self.network = Network(
                 setup, map(layers.lower if setup.whole_step else by_parts, nodes)
@@ -47,8 +48,10 @@ class EagerStep(Step):
     def __init__(self, setup: Setup, device: torch.device) -> None:
         super().__init__(setup, device)
         self.choices += (*cpu_layers.choices(self.network.layers), "compiled-elementwise")
+        large = [layer for layer in self.network.layers if isinstance(layer, Dense)]
+        by_blocks = {layer.kernel: layer.gradient_blocks for layer in large}
         self.state = Optimizer(
-            setup.workload, self.network.parameters(), layers.keras_view, "tuned"
+            setup.workload, self.network.parameters(), layers.keras_view, "tuned", by_blocks
         )
 
     def __call__(self) -> None:

@@ -1,6 +1,7 @@
 """The hand-written forms of large layers on a CPU, tried on small ones of every geometry."""
 
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -15,7 +16,7 @@ from tests.support.checking import (
 )
 
 CHOICES = {
-    "torch": {"summed-bias-gradient", "onednn-products", "pool-by-axes"},
+    "torch": {"summed-bias-gradient", "onednn-products", "updates-by-blocks", "pool-by-axes"},
     "keras": {"summed-bias-gradient", "xla-dense-gradient"},
 }
 
@@ -59,3 +60,23 @@ def test_they_pass(target, call, workload, precision):
 @given(workload=specs.random_workloads())
 def test_they_pass_on_random_specs(target, call, workload):
     assert complaints(workload, call(evidence, target, workload), target.bounds) == []
+
+
+def _evidence_with_vectors(target, workload, capability):
+    with mock.patch("torch.backends.cpu.get_cpu_capability", return_value=capability):
+        return scenarios.choices(target, workload), evidence(target, workload)
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "capability", "batch"),
+    [(specs.ADAM, "AVX2", 6), (specs.MOMENTUM, "AVX512", 6), (specs.PLAIN_SGD, "AVX2", 1)],
+    ids=["adam", "momentum", "plain"],
+)
+def test_a_first_layer_of_two_uneven_blocks_passes(target, call, optimizer, capability, batch):
+    if target.backend != "torch":
+        pytest.skip("only torch updates by blocks")
+    dense = [specs.layer("dense", units=1024, max_norm=0.3), specs.layer("dense", units=3)]
+    workload = specs.make([specs.layer("flatten"), *dense], (20, 20, 3), optimizer, batch=batch)
+    choices, gathered = call(_evidence_with_vectors, target, workload, capability)
+    assert ("split-sum" in choices) == (capability == "AVX2")
+    assert complaints(workload, gathered, target.bounds) == []

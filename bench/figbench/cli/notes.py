@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from figbench.backend import winograd
 from figbench.backend.interface import WIDENED_BF16
 from figbench.cli import card_memory
 from figbench.cli.text import LABELS
@@ -109,7 +110,12 @@ def _remarks(result: Result, report: Report) -> Iterator[str]:
     if unread := [card for card in cards if card and not card.utilization_percent]:
         yield f"not known whether host-bound: {unread[0].missing['utilization_percent']}"
     if not result.roofline and roofline.best(report.ceilings, result.precision)["arithmetic"]:
-        yield "no roofline, since it beat the probe's ceilings; something may have slowed the probe"
+        why = (
+            "Winograd's form needs fewer FLOPs than are counted"
+            if winograd.CHOICE in result.lowering.choices
+            else "something may have slowed the probe"
+        )
+        yield f"no roofline, since it beat the probe's ceilings; {why}"
     lacking = 1 - result.data.count / (result.steps_per_epoch * result.batch)
     counted_whole = result.mode == "tuned" or result.timed_steps < result.steps_per_epoch
     if lacking > SHORT_SHARE and counted_whole and result.task == "training":

@@ -43,7 +43,7 @@ def roofline(
     step_seconds: float,
     probes: Sequence[Ceilings],
 ) -> Roofline | None:
-    """None without ceilings, or if the step beat them, which shows that they are too low."""
+    """None without ceilings, or if the step beat them: then they do not bound it."""
     rates = best(probes, precision)
     if not (rates["arithmetic"] and rates["memory"]):
         return None

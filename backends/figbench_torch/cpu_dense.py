@@ -1,0 +1,88 @@
+"""A large dense layer on a CPU."""
+
+import math
+from collections.abc import Iterator
+from functools import reduce
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from figbench_torch import layers
+from figbench_torch.layers import fused
+
+BLOCK_VALUES = 2**20
+LEAST_ROWS = 1024
+
+
+class Dense(layers.Dense):
+    """`mm` goes to MKL, which on AMD's processors can fall to a third of oneDNN's rate.
+
+    The backward pass leaves the kernel no gradient. Ask for `gradient_blocks` after it.
+    """
+
+    factors: tuple[Tensor, Tensor]
+    """Of the kernel's gradient: the input, and the output's gradient."""
+
+    def __init__(self, inputs: int, units: int) -> None:
+        super().__init__(inputs, units)
+        self._rows = max(BLOCK_VALUES // units, LEAST_ROWS)
+        self._splits_sum = torch.backends.cpu.get_cpu_capability() == "AVX2"
+        self.choices = ("onednn-products", "updates-by-blocks", *("split-sum",) * self._splits_sum)
+
+    def forward(self, x: Tensor) -> Tensor:
+        kind = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype
+        y: Tensor = _Product.apply(x.to(kind), self.kernel.to(kind), self)
+        return (y + self.bias).to(kind)
+
+    def multiply(self, x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
+        if kernel.dtype != torch.float32:  # partial sums would each be rounded
+            return x @ kernel
+        if self._splits_sum:
+            # Each thread streams its own rows. With AVX2, MKL's vectors are as wide as oneDNN's.
+            parts = (math.gcd(len(kernel), torch.get_num_threads()), -1)
+            return torch.bmm(x.unflatten(1, parts).transpose(0, 1), kernel.unflatten(0, parts)).sum(
+                0
+            )
+        # A few rows at a time, so that they are repacked within the cache.
+        blocks = zip(x.split(self._rows, 1), kernel.split(self._rows), strict=True)
+        return reduce(torch.add, (_by_transpose(part, block.T) for part, block in blocks))
+
+    def gradient_blocks(self) -> Iterator[tuple[slice, Tensor]]:
+        x, dy = self.factors
+        del self.factors
+        x = _transposed(x)
+        for start in range(0, len(x), self._rows):
+            rows = slice(start, start + self._rows)
+            gradient = x[rows] * dy if len(dy) == 1 else _by_transpose(x[rows], dy.T)
+            yield rows, gradient.float()
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, kernel: Tensor, layer: Dense) -> Any:
+        ctx.save_for_backward(x, kernel)
+        ctx.layer = layer
+        return layer.multiply(x, kernel)
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> Any:
+        (x, kernel), dy = ctx.saved_tensors, dy.contiguous()
+        ctx.layer.factors = x.detach(), dy
+        dx = _transposed(_by_transpose(kernel, dy)) if ctx.needs_input_grad[0] else None
+        return dx, None, None
+
+
+def _by_transpose(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right.T. oneDNN streams `left` as it lies, and repacks `right`."""
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
+    return product
+
+
+def _transposed(matrix: Tensor) -> Tensor:
+    """Inductor turns whole tiles in registers, which repays its call only on a large matrix."""
+    result: Tensor = _transposed_by_tiles(matrix.detach()) if matrix.numel() > 2**19 else matrix.T
+    return result.contiguous()
+
+
+_transposed_by_tiles = fused(lambda matrix: matrix.T.contiguous())
