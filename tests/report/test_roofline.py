@@ -1,8 +1,11 @@
 import pytest
 
-from figbench.report.format import Ceilings
+from figbench.backend import winograd
+from figbench.cli.notes import print_notes
+from figbench.report.format import Ceilings, Lowering
 from figbench.report.roofline import roofline
 from figbench.spec.load import load
+from tests.support.reports import report, result
 
 PROBES = [
     Ceilings("torch", "tf32", 2e12, 400e12, 1e9, None),
@@ -38,3 +41,12 @@ def test_stock_mode_is_not_credited_with_the_rows_that_its_short_batch_lacks():
     workload, fast_link = load("figtab3", 8000), [Ceilings("", "fp32", 1e12, 1e12, None, None)]
     whole, cut = (roofline(workload, "stock", "fp32", steps, 10, fast_link) for steps in (2, 1))
     assert whole.share == pytest.approx(cut.share * 10_000 / 16_000)
+
+
+@pytest.mark.parametrize("saves_flops", [True, False])
+def test_the_notes_blame_the_probe_only_if_no_flops_were_saved(capsys, saves_flops):
+    lowering = Lowering(1, (winograd.CHOICE,) * saves_flops, {}, {})
+    print_notes(report(result(seconds=1e-9, lowering=lowering), card=None))
+    notes = capsys.readouterr().out
+    assert "no roofline" in notes
+    assert ("Winograd" in notes, "slowed the probe" in notes) == (saves_flops, not saves_flops)

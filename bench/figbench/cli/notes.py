@@ -63,6 +63,12 @@ def _ceilings(report: Report) -> Iterator[str]:
         rates[f"GFLOP/s at {probe.precision}"] = best["arithmetic"]
     if found := [f"{figure(rate / 1e9)} {unit}" for unit, rate in rates.items() if rate]:
         yield f"roofline is the share reached of the measured ceilings: {', '.join(found)}."
+        if any(map(_saves_flops, report.results)):
+            yield "It counts the FLOPs of direct convolutions, though Winograd's form does fewer."
+
+
+def _saves_flops(result: Result) -> bool:
+    return winograd.CHOICE in result.lowering.choices
 
 
 def _until(report: Report, measured: list[Result], label: Callable[[Result], str]) -> Iterator[str]:
@@ -110,12 +116,8 @@ def _remarks(result: Result, report: Report) -> Iterator[str]:
     if unread := [card for card in cards if card and not card.utilization_percent]:
         yield f"not known whether host-bound: {unread[0].missing['utilization_percent']}"
     if not result.roofline and roofline.best(report.ceilings, result.precision)["arithmetic"]:
-        why = (
-            "Winograd's form needs fewer FLOPs than are counted"
-            if winograd.CHOICE in result.lowering.choices
-            else "something may have slowed the probe"
-        )
-        yield f"no roofline, since it beat the probe's ceilings; {why}"
+        why = "" if _saves_flops(result) else "; something may have slowed the probe"
+        yield f"no roofline, since it beat the probe's ceilings{why}"
     lacking = 1 - result.data.count / (result.steps_per_epoch * result.batch)
     counted_whole = result.mode == "tuned" or result.timed_steps < result.steps_per_epoch
     if lacking > SHORT_SHARE and counted_whole and result.task == "training":
