@@ -137,7 +137,8 @@ def _max_along(x: Tensor, count: int, size: int, stride: int, padding: int, dim:
         tap = x.index_select(dim, at)
         winner = torch.where(tap > top, _lying_along(at - starts, dim), winner)
         top = torch.maximum(top, tap)
-    return top, winner.to(torch.bfloat16)  # with AVX2, Inductor reads int8 at half the speed
+    # With AVX2, Inductor reads int8 at half the speed, and a part vector of bfloat16 at a third.
+    return top, winner if x.shape[3] % 8 else winner.to(torch.bfloat16)
 
 
 @fused
@@ -151,5 +152,5 @@ def _max_along_gradient(
         real = window.clamp(0, dy.shape[dim] - 1)
         place = _lying_along(torch.where(window == real, positions - real * stride, -1), dim)
         won = winner.index_select(dim, real).float() == place
-        terms.append(torch.where(won, dy.index_select(dim, real), 0.0))
+        terms.append(dy.index_select(dim, real) * won)  # `where` would branch in scalar code
     return sum(terms)
