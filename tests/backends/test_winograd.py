@@ -72,6 +72,12 @@ def test_it_is_taken_only_where_it_saves_work(changes, pays):
     assert winograd.pays(node, batch, precision) == pays
 
 
+@pytest.mark.parametrize(("batch", "at_once"), [(256, 128), (251, 251), (100, 100), (1000, 125)])
+def test_small_pictures_are_never_taken_a_few_at_a_time(batch, at_once):
+    (node,) = place([Conv(512, 3, padding="same")], (8, 8, 512))
+    assert winograd.Tiling(node, batch, NUMPY).pictures_at_once == at_once
+
+
 @pytest.mark.parametrize("backend", ["torch", "jax"])
 def test_it_passes_the_check_in_parts_with_ragged_tiles_and_ties(backend):
     """Without its mean the background is exactly zero, which a forward pass must keep so."""

@@ -71,10 +71,8 @@ class Tiling:
             return np.vstack([np.vander(POINTS[side], terms, increasing=True), np.eye(terms)[-1]])
 
         # Written out, since a numerical inverse would leave rounding in place of its zeros.
-        roots = [np.delete(POINTS[side], point) for point in range(span - 1)]
-        lagrange = np.array([[0, *np.poly(each)] for each in roots] + [np.poly(POINTS[side])])[
-            :, ::-1
-        ]
+        finite = [[0, *np.poly(np.delete(POINTS[side], point))] for point in range(span - 1)]
+        lagrange = np.fliplr([*finite, np.poly(POINTS[side])])
         from_kernel = evaluation(side) / np.diag(lagrange @ evaluation(span).T)[:, None]
         self.from_kernel = np.einsum("ai,bj->baij", from_kernel, from_kernel).reshape(span**2, -1)
         """Times a kernel's places, this gives its points. Its transpose gives the gradient back."""
@@ -86,8 +84,7 @@ class Tiling:
         ).tolist()
 
         tiles = max(PART_VALUES // (span**2 * max(channels)), LEAST_TILES)
-        most = math.ceil(tiles / math.prod(self._tiles))
-        self.pictures_at_once = max(n for n in range(1, most + 1) if batch % n == 0)
+        self.pictures_at_once = _divisor_near(batch, math.ceil(tiles / math.prod(self._tiles)))
         """Few enough for their tiles to stay in the cache."""
 
     def input_tiles(self, x: Any) -> Any:
@@ -129,3 +126,9 @@ class Tiling:
 
 def _along(x: Any, axis: int, part: slice) -> Any:
     return x[(slice(None),) * (x.ndim + axis) + (part,)]
+
+
+def _divisor_near(batch: int, wanted: int) -> int:
+    """Equal parts compile once. A larger part is taken only if the smaller ones are far off."""
+    divisors = (n for n in range(1, batch + 1) if batch % n == 0)
+    return min(divisors, key=lambda n: wanted / n if n <= wanted else 4 * n / wanted)
