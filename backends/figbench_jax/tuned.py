@@ -51,8 +51,6 @@ class Tuned(JaxTrainer, TunedTrainer):
             ready()
             for group in groups:
                 carry = self._compiled(carry, self.data, group)
-                if self._platform == "cpu":  # or each queued step would hold scratch of its own
-                    jax.block_until_ready(carry)
             return carry
 
         return self._advance(steps) / schedule.steps
