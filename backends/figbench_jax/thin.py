@@ -29,26 +29,25 @@ def choice(node: Node, batch: int) -> str | None:
 
 def product(node: Node, x: Array, kernel: Array) -> Any:
     if isinstance(node.layer, layers.Conv):
-        y = _convolve_grey(node, x, kernel, node.layer.window(node.input_shape))
+        y = _convolve_grey(x, kernel, node.layer.window(node.input_shape))
     else:
         y = _times_one_row(x, kernel)
     # Or XLA fuses it into its neighbours, which then work it out several times.
     return jax.lax.optimization_barrier(y)
 
 
-def convolve_directly(node: Node, x: Array, kernel: Array) -> Array:
-    assert isinstance(node.layer, layers.Conv)
-    window, layouts = node.layer.window(node.input_shape), ("NHWC", "HWIO", "NHWC")
+def convolve_directly(window: Window, x: Array, kernel: Array) -> Array:
+    layouts = ("NHWC", "HWIO", "NHWC")
     return jax.lax.conv_general_dilated(
         x, kernel, window.stride, window.padding, dimension_numbers=layouts
     )
 
 
-def _convolve_grey(node: Node, x: Array, kernel: Array, window: Window) -> Any:
+def _convolve_grey(x: Array, kernel: Array, window: Window) -> Any:
     def convolve(x: Array, kernel: Array) -> Any:
         seen = pooling.taps(x.astype(jnp.float32), window, 0.0, jnp)
         y = sum(map(jnp.multiply, seen, kernel.reshape(len(seen), -1)))
-        return jnp.asarray(y, x.dtype), jax.vjp(partial(convolve_directly, node), x, kernel)[1]
+        return jnp.asarray(y, x.dtype), jax.vjp(partial(convolve_directly, window), x, kernel)[1]
 
     return jax.custom_gradient(convolve)(x, kernel)
 

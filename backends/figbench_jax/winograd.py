@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from figbench.backend.winograd import Arrays, Matrix, Tiling
+from figbench.spec.layers import Conv
 from figbench.spec.workload import Node
 from figbench_jax.thin import convolve_directly
 
@@ -25,8 +26,11 @@ def _combine(matrix: Matrix, terms: list[Array], axis: int) -> Any:
 
 
 def convolve(node: Node, x: Array, kernel: Array) -> Any:
+    assert isinstance(node.layer, Conv)
+    window = node.layer.window(node.input_shape)
+
     def with_gradient(x: Array, kernel: Array) -> Any:
-        return convolve_directly(node, x, kernel), partial(_gradients, node, x, kernel)
+        return convolve_directly(window, x, kernel), partial(_gradients, node, x, kernel)
 
     return jax.custom_gradient(with_gradient)(x, kernel)
 

@@ -35,15 +35,14 @@ class Dense(layers.Dense):
         y: Tensor = _Product.apply(x.to(kind), self.kernel.to(kind), self)
         return (y + self.bias).to(kind)
 
-    def multiply(self, x: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
+    def product(self, x: Tensor, kernel: Tensor) -> Tensor:
         if kernel.dtype != torch.float32:  # partial sums would each be rounded
             return x @ kernel
         if self._splits_sum:
             # Each thread streams its own rows. With AVX2, MKL's vectors are as wide as oneDNN's.
             parts = (math.gcd(len(kernel), torch.get_num_threads()), -1)
-            return torch.bmm(x.unflatten(1, parts).transpose(0, 1), kernel.unflatten(0, parts)).sum(
-                0
-            )
+            sums = torch.bmm(x.unflatten(1, parts).transpose(0, 1), kernel.unflatten(0, parts))
+            return sums.sum(0)
         # A few rows at a time, so that they are repacked within the cache.
         blocks = zip(x.split(self._rows, 1), kernel.split(self._rows), strict=True)
         return reduce(torch.add, (_by_transpose(part, block.T) for part, block in blocks))
@@ -63,7 +62,7 @@ class _Product(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, kernel: Tensor, layer: Dense) -> Any:
         ctx.save_for_backward(x, kernel)
         ctx.layer = layer
-        return layer.multiply(x, kernel)
+        return layer.product(x, kernel)
 
     @staticmethod
     def backward(ctx: Any, dy: Tensor) -> Any:
