@@ -28,7 +28,7 @@ class Dense(layers.Dense):
         super().__init__(inputs, units)
         self._rows = max(BLOCK_VALUES // units, LEAST_ROWS)
         self._splits_sum = torch.backends.cpu.get_cpu_capability() == "AVX2"
-        self.choices = ("onednn-products", "updates-by-blocks", *("split-sum",) * self._splits_sum)
+        self.choices = ("onednn-products", *("split-sum",) * self._splits_sum)
 
     def forward(self, x: Tensor) -> Tensor:
         kind = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else x.dtype

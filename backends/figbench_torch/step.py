@@ -50,6 +50,7 @@ class EagerStep(Step):
         self.choices += (*cpu_layers.choices(self.network.layers), "compiled-elementwise")
         large = [layer for layer in self.network.layers if isinstance(layer, Dense)]
         by_blocks = {layer.kernel: layer.gradient_blocks for layer in large}
+        self.choices += ("updates-by-blocks",) * bool(by_blocks)
         self.state = Optimizer(
             setup.workload, self.network.parameters(), layers.keras_view, "tuned", by_blocks
         )
