@@ -1,5 +1,6 @@
 """The spec's layers in flax."""
 
+from dataclasses import field
 from typing import Any, assert_never
 
 import flax.linen as nn
@@ -9,12 +10,11 @@ from jax import Array
 
 from figbench.backend import pooling
 from figbench.backend.srelu import srelu, srelu_gradients
-from figbench.backend.winograd import CHOICE, pays
 from figbench.plan.masks import keep_mask
 from figbench.spec import layers
 from figbench.spec.layers import Window
 from figbench.spec.workload import Node, Workload
-from figbench_jax import thin, winograd
+from figbench_jax.cpu_forms import CpuForms
 
 Params = dict[str, dict[str, Any]]
 
@@ -87,31 +87,21 @@ def native(workload: Workload, params: list[Any]) -> tuple[Network, dict[str, Pa
 class TunedNetwork(Network):
     """With hand-written gradients and the plan's masks. `keys` has a pair for each dropout."""
 
-    on_cpu: bool = False
-    training: bool = True
+    forms: CpuForms = field(kw_only=True)
 
     @nn.nowrap
-    def choices(self, batch: int) -> tuple[str, ...]:
-        forms = (self._cpu_form(node, batch) for node in self.nodes)
-        return *pooling.choices(self.nodes), *dict.fromkeys(filter(None, forms))
-
-    @nn.nowrap
-    def _cpu_form(self, node: Node, batch: int) -> str | None:
-        if not self.on_cpu:
-            return None
-        if self.training and pays(node, batch, "fp32" if self.dtype == jnp.float32 else "bf16"):
-            return CHOICE
-        return thin.choice(node, batch)
+    def choices(self) -> tuple[str, ...]:
+        forms = filter(None, map(self.forms.choice, self.nodes))
+        return *pooling.choices(self.nodes), *dict.fromkeys(forms)
 
     @nn.nowrap
     def layer(self, node: Node, name: str, x: Array, keys: Array) -> Any:
         match layer := node.layer:
-            case _ if form := self._cpu_form(node, len(x)):
-                multiply = winograd.convolve if form == CHOICE else thin.product
+            case _ if self.forms.choice(node):
                 kernel, bias = (each.astype(self.dtype) for each in Declared(node, name=name)())
-                return multiply(node, x.astype(self.dtype), kernel) + bias
+                return self.forms.product(node, x.astype(self.dtype), kernel) + bias
             case layers.SReLU():
-                return _srelu_from_its_input(x, Declared(node, name=name)(), self.on_cpu)
+                return _srelu_from_its_input(x, Declared(node, name=name)(), self.forms.on_cpu)
             case layers.MaxPool() if pooling.unrolls(window := layer.window(node.input_shape)):
                 return _max_pool_by_slices(x, window)
             case layers.Dropout():

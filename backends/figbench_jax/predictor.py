@@ -10,6 +10,7 @@ from figbench.backend.interface import Predictor, Serving
 from figbench.backend.rewrite import rewritten
 from figbench.portable import Array
 from figbench_jax import device
+from figbench_jax.cpu_forms import CpuForms
 from figbench_jax.layers import Network, Params, TunedNetwork
 from figbench_jax.step import warp_and_scale
 
@@ -24,9 +25,8 @@ class JaxPredictor(Predictor):
         if serving.mode == "tuned":
             self._jitted = device.tuned_jit(serving.platform, self._forward, donate=False)
             nodes, rewrites = rewritten(serving.workload)
-            self._network = TunedNetwork(nodes, dtype, serving.platform == "cpu", training=False)
-            forms = self._network.choices(serving.workload.batch)
-            self.choices = (*rewrites, *forms, *self.choices)
+            self._network = TunedNetwork(nodes, dtype, forms=CpuForms.of(serving))
+            self.choices = (*rewrites, *self._network.choices(), *self.choices)
         self._offset, self._params = jnp.asarray(serving.offset), Params()
 
     def load(self, params: list[Array]) -> None:

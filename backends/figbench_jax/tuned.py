@@ -14,6 +14,7 @@ from figbench.plan.schedule import Schedule
 from figbench.portable import Array
 from figbench.spec.layers import Dropout
 from figbench_jax import device
+from figbench_jax.cpu_forms import CpuForms
 from figbench_jax.layers import TunedNetwork, dropout
 from figbench_jax.step import Carry, Step, warp_and_scale
 from figbench_jax.trainer import JaxTrainer
@@ -31,14 +32,15 @@ class Tuned(JaxTrainer, TunedTrainer):
         device.prepare(setup.platform, setup.precision)
         self._workload, self._platform = setup.workload, setup.platform
         nodes, rewrites = rewritten(setup.workload)
-        network = TunedNetwork(nodes, device.compute_type(setup.precision), setup.platform == "cpu")
+        network = TunedNetwork(
+            nodes, device.compute_type(setup.precision), forms=CpuForms.of(setup)
+        )
         super().__init__(Step(setup.workload, network))
         self.data = Resident(jnp.asarray(setup.dataset.pictures), jnp.asarray(setup.dataset.offset))
         self._group_length = setup.steps_per_call
         self._compiled: Any = None
         how = "scanned-epoch" if self._group_length > 1 else "jitted-step"
-        forms = network.choices(setup.workload.batch)
-        self.choices = (*rewrites, *forms, how, *device.choices(setup, "tuned"))
+        self.choices = (*rewrites, *network.choices(), how, *device.choices(setup, "tuned"))
 
     def run(self, schedule: Schedule, ready: Callable[[], None]) -> float:
         groups = jax.block_until_ready(jax.device_put(schedule.in_groups(self._group_length)))

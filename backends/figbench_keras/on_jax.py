@@ -10,6 +10,8 @@ import keras
 from figbench.backend.feed import HostBatches
 from figbench.backend.interface import Platform, Serving, Setup
 from figbench_jax import device
+from figbench_jax.cpu_forms import CpuForms
+from figbench_keras import jax_cpu
 from figbench_keras.optimizers import lower_optimizer
 from figbench_keras.predictor import KerasPredictor
 from figbench_keras.stock import StockKeras
@@ -52,9 +54,10 @@ class _OnJax:
 class Tuned(_OnJax, TunedKeras):
     def __init__(self, setup: Setup) -> None:
         self._prepare(setup)
-        model = JaxNetwork(setup, _execution(setup.platform))
+        lower = partial(jax_cpu.lower, CpuForms.of(setup))
+        model = JaxNetwork(setup, _execution(setup.platform), lower)
         super().__init__(setup, model, lower_optimizer(setup.workload.optimizer))
-        self.choices += device.choices(setup, "tuned")
+        self.choices += (*jax_cpu.choices(model.stack), *device.choices(setup, "tuned"))
 
     def feed(self, groups: list[Any]) -> Any:
         return _Indexed(jax.block_until_ready(jax.device_put(groups)))
@@ -73,7 +76,9 @@ class Stock(_OnJax, StockKeras):
 class Predictor(_OnJax, KerasPredictor):
     def __init__(self, serving: Serving) -> None:
         self._prepare(serving)
-        super().__init__(serving, _execution(serving.platform))
+        lower = partial(jax_cpu.lower, CpuForms.of(serving))
+        super().__init__(serving, _execution(serving.platform), lower)
+        self.choices += jax_cpu.choices(self._model.layers)
         self.choices += device.choices(serving, serving.mode)
 
 

@@ -18,6 +18,7 @@ FORMS = {
     "jax": {"grey-convolution-by-slices", "fused-outer-product"},
     "keras": {"xla-convolutions"},
 }
+FORMS["keras-jax"] = FORMS["jax"]
 
 
 def thin(**conv):

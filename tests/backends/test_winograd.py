@@ -78,7 +78,7 @@ def test_small_pictures_are_never_taken_a_few_at_a_time(batch, at_once):
     assert winograd.Tiling(node, batch, NUMPY).pictures_at_once == at_once
 
 
-@pytest.mark.parametrize("backend", ["torch", "jax"])
+@pytest.mark.parametrize("backend", ["torch", "jax", "keras-jax"])
 def test_it_passes_the_check_in_parts_with_ragged_tiles_and_ties(backend):
     """Without its mean the background is exactly zero, which a forward pass must keep so."""
     skip_unless_usable(target := Target(backend))
