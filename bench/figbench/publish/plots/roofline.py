@@ -20,8 +20,9 @@ from figbench.report.words import figure as number
 _MARKERS = "osD^vP*Xp<>h"
 _EXPLANATION = (
     "The roof is the best that the probes reached. Bytes are the fewest that a step must move: the "
-    "weights and the optimizer's state. Hollow points are stock mode, and a point is the median "
-    "over processes, with its 95% interval."
+    "weights and the optimizer's state. FLOPs are those of direct convolutions, though Winograd's "
+    "form does fewer. Hollow points are stock mode, and a point is the median over processes, with "
+    "its 95% interval."
 )
 
 
