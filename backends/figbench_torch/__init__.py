@@ -27,7 +27,7 @@ def _requirements(wheels: Wheels) -> tuple[str, ...]:
 
 
 BACKEND = Backend(
-    revision=5,
+    revision=6,
     trainers={"stock": "figbench_torch.stock:Stock", "tuned": "figbench_torch.tuned:Tuned"},
     operations="figbench_torch.operations:TorchOperations",
     modules=("torch",),

@@ -1,15 +1,16 @@
 """A large dense layer on a CPU."""
 
 import math
-from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from figbench.spec.optimizers import Optimizer
 from figbench_torch import layers
 from figbench_torch.layers import fused
+from figbench_torch.updates import descend
 
 BLOCK_VALUES = 2**20
 LEAST_ROWS = 1024
@@ -18,7 +19,7 @@ LEAST_ROWS = 1024
 class Dense(layers.Dense):
     """`mm` goes to MKL, which on AMD's processors can fall to a third of oneDNN's rate.
 
-    The backward pass leaves the kernel no gradient. Ask for `gradient_blocks` after it.
+    The backward pass leaves the kernel no gradient. Call `update` after it.
     """
 
     factors: tuple[Tensor, Tensor]
@@ -47,14 +48,26 @@ class Dense(layers.Dense):
         blocks = zip(x.split(self._rows, 1), kernel.split(self._rows), strict=True)
         return reduce(torch.add, (_by_transpose(part, block.T) for part, block in blocks))
 
-    def gradient_blocks(self) -> Iterator[tuple[slice, Tensor]]:
+    def update(self, settings: Optimizer, rates: Tensor, held: list[Tensor]) -> None:
+        """The whole gradient, which is as large as the kernel, never exists."""
         x, dy = self.factors
         del self.factors
-        x = _transposed(x)
-        for start in range(0, len(x), self._rows):
-            rows = slice(start, start + self._rows)
-            gradient = x[rows] * dy if len(dy) == 1 else _by_transpose(x[rows], dy.T)
-            yield rows, gradient.float()
+        if len(dy) == 1:
+            _descend_by_outer_product(settings, rates, held, x, dy)
+            return
+        blocks = (each.split(self._rows) for each in (_transposed(x), *held))
+        for rows, *block in zip(*blocks, strict=True):
+            _descend(settings, rates, block, _by_transpose(rows, dy.T).float(), None)
+
+
+_descend = fused(descend)
+
+
+@fused
+def _descend_by_outer_product(
+    settings: Optimizer, rates: Tensor, held: list[Tensor], x: Tensor, dy: Tensor
+) -> None:
+    descend(settings, rates, held, x.T.float() * dy.float(), None)
 
 
 class _Product(torch.autograd.Function):

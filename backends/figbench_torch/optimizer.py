@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterable, Mapping
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
-from torch.optim.sgd import sgd
 
 from figbench.backend.interface import Mode
+from figbench.spec import optimizers
 from figbench.spec.optimizers import Adam
 from figbench.spec.workload import Workload
 from figbench_torch.layers import fused
 from figbench_torch.state import HeldState
-from figbench_torch.updates import limit_norm
+from figbench_torch.updates import limit_norm, rates_after
 
-GradientBlocks = Callable[[], Iterable[tuple[slice, Tensor]]]
+Update = Callable[[optimizers.Optimizer, Tensor, list[Tensor]], None]
+"""Takes the first three arguments of `descend`."""
+
+_ALREADY_SCALED = torch.tensor([-1.0, 1.0])
 
 
 class Optimizer(HeldState):
@@ -25,11 +27,11 @@ class Optimizer(HeldState):
         parameters: Iterable[nn.Parameter],
         keras_view: Callable[[Tensor], Tensor],
         mode: Mode,
-        by_blocks: Mapping[nn.Parameter, GradientBlocks] | None = None,
+        own_updates: Mapping[Tensor, Update] | None = None,
     ) -> None:
-        """`by_blocks` has the kernels for which the backward pass leaves no gradient."""
+        """`own_updates` has the kernels for which the backward pass leaves no gradient."""
         super().__init__(workload, parameters, keras_view, counters=[])
-        self._tuned, self._by_blocks = mode == "tuned", by_blocks or {}
+        self._tuned, self._own_updates = mode == "tuned", own_updates or {}
         self._constrain = fused(_constrain) if self._tuned else _constrain
         self._settings = settings = workload.optimizer
         # With None, PyTorch chooses an implementation by the device. It counts steps on the host.
@@ -44,20 +46,19 @@ class Optimizer(HeldState):
             state = {"step": self._counters, "exp_avg": self.slots[0], "exp_avg_sq": self.slots[1]}
         else:
             # The spec has the rate inside the velocity, so `step` scales the gradient instead.
-            # PyTorch subtracts its buffer where the spec adds the velocity.
             self._optimizer = torch.optim.SGD(params, 1.0, settings.momentum, fused=is_fused)
+            self._optimizer.param_groups[0]["lr"] = -1.0  # so that it adds the velocity
             self._counters = [torch.zeros((), dtype=torch.int64, device="cpu")]
-            self._slot_sign = -1
             state = {"momentum_buffer": self.slots[0]} if self.slots else {}
         for name, tensors in state.items():
             for param, tensor in zip(params, tensors, strict=True):
                 self._optimizer.state[param][name] = tensor
 
     def step(self, loss: Tensor) -> None:
-        if isinstance(self._settings, Adam):
+        if isinstance(settings := self._settings, Adam):
             loss.backward()
         else:
-            rate = self._settings.rate_at(self._counters[0])
+            rate = -settings.rate_at(self._counters[0])
             if self._tuned:
                 loss.backward(rate)
             else:
@@ -65,38 +66,19 @@ class Optimizer(HeldState):
             self._counters[0] += 1
         self._optimizer.step()
         self._optimizer.zero_grad()
-        for kernel, blocks in self._by_blocks.items():
-            self._step_by_blocks(kernel, blocks)
-        for param, limit in zip(self._params, self.limits, strict=True):
-            if limit is not None:
+        for index, param in enumerate(self._params):
+            if update := self._own_updates.get(param):
+                held = [param.detach(), *(slot[index] for slot in self.slots)]
+                update(settings, self._next_rates(index), held)
+            if (limit := self.limits[index]) is not None:
                 self._constrain(self._keras_view(param.detach()), limit)
 
-    @torch.no_grad()
-    def _step_by_blocks(self, kernel: Tensor, blocks: GradientBlocks) -> None:
-        """The whole gradient, which is as large as the kernel, then never exists."""
-        state, group = self._optimizer.state[kernel], self._optimizer.param_groups[0]
-        common = {key: group[key] for key in ("lr", "weight_decay", "maximize", "fused")}
-        for rows, gradient in blocks():
-            if isinstance(settings := self._settings, Adam):
-                adam(
-                    [kernel[rows]],
-                    [gradient],
-                    [state["exp_avg"][rows]],
-                    [state["exp_avg_sq"][rows]],
-                    max_exp_avg_sqs=[],
-                    state_steps=[state["step"].clone()],  # which `adam` advances
-                    beta1=settings.beta1,
-                    beta2=settings.beta2,
-                    eps=settings.epsilon,
-                    amsgrad=False,
-                    **common,
-                )
-            else:
-                velocity = state["momentum_buffer"][rows] if self.slots else None
-                momentum = {key: group[key] for key in ("momentum", "dampening", "nesterov")}
-                sgd([kernel[rows]], [gradient], [velocity], **momentum, **common)
-        if "step" in state:
-            state["step"] += 1
+    def _next_rates(self, index: int) -> Tensor:
+        if not isinstance(self._settings, Adam):
+            return _ALREADY_SCALED
+        rates = rates_after(self._settings, int(self._counters[index]))
+        self._counters[index] += 1
+        return torch.tensor(rates)
 
 
 def _constrain(kernel: Tensor, limit: float) -> None:

@@ -22,7 +22,6 @@ class HeldState:
         counters: list[Tensor],
     ) -> None:
         self._params, self._keras_view, self._counters = list(params), keras_view, counters
-        self._slot_sign = 1
         self.limits = [parameter.max_norm for parameter in workload.parameters]
         self.slots = [
             [torch.zeros_like(param) for param in self._params]
@@ -35,17 +34,13 @@ class HeldState:
             (self._params, *self.slots), (state.params, *state.slots), strict=True
         ):
             assign(map(self._keras_view, tensors), arrays)
-        if self._slot_sign < 0:
-            for slot in self.slots:
-                for tensor in slot:
-                    tensor.neg_()
         for counter in self._counters:
             counter.fill_(state.steps_taken)
 
     def read(self) -> State:
-        slots = [[self._to_host(each, self._slot_sign) for each in slot] for slot in self.slots]
-        params = [self._to_host(param, 1) for param in self._params]
+        params, *slots = ([*map(self._to_host, each)] for each in (self._params, *self.slots))
         return State(params, slots, int(self._counters[0]))
 
-    def _to_host(self, tensor: Tensor, sign: int) -> Array:
-        return (self._keras_view(tensor.detach()).cpu() * sign).contiguous().numpy()
+    def _to_host(self, tensor: Tensor) -> Array:
+        view = self._keras_view(tensor.detach())
+        return view.to("cpu", copy=True, memory_format=torch.contiguous_format).numpy()

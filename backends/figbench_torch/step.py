@@ -10,7 +10,7 @@ from figbench.plan.schedule import Schedule, epoch_schedule
 from figbench_torch import cpu_layers, layers
 from figbench_torch.cpu_dense import Dense
 from figbench_torch.network import Network
-from figbench_torch.optimizer import Optimizer
+from figbench_torch.optimizer import Optimizer, Update
 from figbench_torch.state import HeldState
 
 
@@ -49,10 +49,10 @@ class EagerStep(Step):
         super().__init__(setup, device)
         self.choices += (*cpu_layers.choices(self.network.layers), "compiled-elementwise")
         large = [layer for layer in self.network.layers if isinstance(layer, Dense)]
-        by_blocks = {layer.kernel: layer.gradient_blocks for layer in large}
-        self.choices += ("updates-by-blocks",) * bool(by_blocks)
+        updates: dict[torch.Tensor, Update] = {layer.kernel: layer.update for layer in large}
+        self.choices += ("updates-by-blocks",) * bool(updates)
         self.state = Optimizer(
-            setup.workload, self.network.parameters(), layers.keras_view, "tuned", by_blocks
+            setup.workload, self.network.parameters(), layers.keras_view, "tuned", updates
         )
 
     def __call__(self) -> None:

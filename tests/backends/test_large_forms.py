@@ -6,7 +6,7 @@ from unittest import mock
 import pytest
 from hypothesis import Phase, given, settings
 
-from tests.support import scenarios, specs
+from tests.support import predicting, scenarios, specs
 from tests.support.checking import (
     Target,
     complaints,
@@ -40,6 +40,11 @@ def test_they_are_listed_where_layers_are_large_and_not_elsewhere(target, call):
     assert not expected & {*call(scenarios.choices, usual, specs.every_layer())}
 
 
+def test_inference_lists_no_form_of_a_gradient_or_an_update(target, call):
+    listed = {*call(predicting.choices, target, specs.shortened("cifar1"), 32)}
+    assert listed & CHOICES[target.backend] <= {"onednn-products", "pool-by-axes"}
+
+
 @pytest.mark.parametrize(
     ("workload", "precision"),
     [
@@ -69,8 +74,13 @@ def _evidence_with_vectors(target, workload, capability):
 
 @pytest.mark.parametrize(
     ("optimizer", "capability", "batch"),
-    [(specs.ADAM, "AVX2", 6), (specs.MOMENTUM, "AVX512", 6), (specs.PLAIN_SGD, "AVX2", 1)],
-    ids=["adam", "momentum", "plain"],
+    [
+        (specs.ADAM, "AVX2", 6),
+        (specs.ADAM, "AVX512", 1),
+        (specs.MOMENTUM, "AVX512", 6),
+        (specs.PLAIN_SGD, "AVX2", 1),
+    ],
+    ids=["adam", "adam-batch-1", "momentum", "plain-batch-1"],
 )
 def test_a_first_layer_of_two_uneven_blocks_passes(target, call, optimizer, capability, batch):
     if target.backend != "torch":

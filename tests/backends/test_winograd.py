@@ -11,7 +11,7 @@ from figbench.backend import winograd
 from figbench.reference.layers import conv
 from figbench.spec.layers import Conv
 from figbench.spec.workload import place
-from tests.support import scenarios, specs
+from tests.support import predicting, scenarios, specs
 from tests.support.checking import (
     Target,
     complaints,
@@ -105,4 +105,5 @@ def test_it_passes_the_check_in_parts_with_ragged_tiles_and_ties(backend):
         assert winograd.CHOICE in call(scenarios.choices, target, workload)
         narrow = replace(target, precision="bf16")
         assert winograd.CHOICE not in call(scenarios.choices, narrow, workload)
+        assert winograd.CHOICE not in call(predicting.choices, target, workload, workload.batch)
         assert complaints(workload, call(evidence, target, workload), target.bounds) == []

@@ -18,6 +18,10 @@ def predictor_for(target, workload, batch):
     return resolve_name(registry.find(target.backend).predictor)(serving)
 
 
+def choices(target, workload, batch):
+    return predictor_for(target, workload, batch).choices
+
+
 def checked_logits(target, workload, batch):
     """After a prediction with other weights, as in training."""
     predictor = predictor_for(target, workload, batch)
