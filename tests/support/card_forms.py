@@ -1,5 +1,6 @@
 """Probes that run inside a framework's process, which is why each imports its own."""
 
+from dataclasses import replace
 from unittest import mock
 
 from figbench.backend.interface import Setup
@@ -88,7 +89,9 @@ def jax_epoch_for_cuda(workload, precision):
     trainer = Target("jax", precision=precision).open(workload)
     trainer.load(plan.initial_state())
     carry = Carry(trainer._params, trainer._optimizer_state, jax.numpy.zeros(()))
-    with mock.patch.object(trainer._step, "network", trainer._step.network.clone(on_cpu=False)):
+    network = trainer._step.network
+    on_card = network.clone(forms=replace(network.forms, on_cpu=False))
+    with mock.patch.object(trainer._step, "network", on_card):
         export = jax.export.export(jax.jit(trainer.take_group), platforms=["cuda"])
         exported = export(carry, trainer.data, plan.epoch(0))
     return exported.platforms, exported.mlir_module()
