@@ -8,6 +8,9 @@ import jax.numpy as jnp
 
 from figbench.backend.interface import WIDENED_BF16, Mode, Platform, Precision, Serving, Setup
 from figbench.errors import Unavailable
+from figbench.spec.cost import nominal_step_seconds
+
+LONG_STEP_SECONDS = 0.1
 
 # XLA's default list also has convolutions, on which YNNPACK takes up to four times Eigen's time.
 _WITHOUT_YNN_CONVOLUTIONS = {
@@ -36,6 +39,19 @@ def prepare(platform: Platform, precision: Precision) -> None:
     config.update("jax_default_matmul_precision", "float32" if precision == "fp32" else "default")
 
 
+def prepare_tuned(setup: Setup) -> None:
+    if _runs_inline(setup):  # JAX reads this once, when it first finds its devices
+        config: Any = jax.config
+        config.update("jax_cpu_enable_async_dispatch", False)
+    prepare(setup.platform, setup.precision)
+
+
+def _runs_inline(setup: Setup) -> bool:
+    """A queued step takes its scratch before the last has given its own back. Only a short step
+    gains enough from the queue to be worth that."""
+    return setup.platform == "cpu" and nominal_step_seconds(setup.workload) >= LONG_STEP_SECONDS
+
+
 def compute_type(precision: Precision) -> Any:
     return jnp.bfloat16 if precision == "bf16" else jnp.float32
 
@@ -44,7 +60,8 @@ def choices(setup: Setup | Serving, mode: Mode) -> tuple[str, ...]:
     # XLA on a CPU rounds operands to bfloat16, but then multiplies them as float32.
     widened = (WIDENED_BF16,) if (setup.platform, setup.precision) == ("cpu", "bf16") else ()
     eigen = ("eigen-convolutions",) if mode == "tuned" and _prefers_eigen(setup.platform) else ()
-    return *widened, *eigen
+    inline = mode == "tuned" and isinstance(setup, Setup) and _runs_inline(setup)
+    return *widened, *eigen, *("inline-dispatch",) * inline
 
 
 def _prefers_eigen(platform: Platform) -> bool:

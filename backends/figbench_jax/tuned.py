@@ -29,7 +29,7 @@ class Resident(NamedTuple):
 
 class Tuned(JaxTrainer, TunedTrainer):
     def __init__(self, setup: Setup) -> None:
-        device.prepare(setup.platform, setup.precision)
+        device.prepare_tuned(setup)
         self._workload, self._platform = setup.workload, setup.platform
         nodes, rewrites = rewritten(setup.workload)
         network = TunedNetwork(

@@ -53,7 +53,8 @@ class _OnJax:
 
 class Tuned(_OnJax, TunedKeras):
     def __init__(self, setup: Setup) -> None:
-        self._prepare(setup)
+        device.prepare_tuned(setup)
+        prepare_keras("jax", setup.precision)
         lower = partial(jax_cpu.lower, CpuForms.of(setup))
         model = JaxNetwork(setup, _execution(setup.platform), lower)
         super().__init__(setup, model, lower_optimizer(setup.workload.optimizer))
