@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import torch
+import torch._inductor.compile_fx  # now, while a worker may still be waiting for its turn
 
 from figbench.backend.interface import Setup, TunedTrainer
 from figbench.plan.schedule import Schedule

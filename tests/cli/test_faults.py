@@ -5,20 +5,11 @@ import re
 import resource
 import signal
 import time
-from contextlib import suppress
 
 import psutil
 import pytest
 
-
-def ended(pid):
-    with suppress(psutil.NoSuchProcess):
-        for _ in range(200):
-            if psutil.Process(pid).status() == psutil.STATUS_ZOMBIE:
-                return True
-            time.sleep(0.05)
-        return False
-    return True
+from tests.support.processes import ended
 
 
 def interrupted(figbench, interrupt=signal.SIGINT, out=("--out", "r.json")):

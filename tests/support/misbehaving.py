@@ -58,6 +58,11 @@ class Misbehaving(NumpyTrainer):
                 os._exit(7)
             case "exhausts":
                 raise RuntimeError("CUDA out of memory. Tried to allocate 2 GiB")
+            case "needs all the memory":
+                from tests.support.processes import workers_of  # other workers may lack psutil
+
+                if len(workers_of(os.getppid())) > 1:
+                    raise MemoryError
             case "hangs":
                 if not Path("go on").exists():
                     compiler = subprocess.Popen(

@@ -13,6 +13,8 @@ from figbench.machine.watch import Watch
 from figbench.measure.label import mislabelled
 from figbench.measure.launcher import Launcher, Listener
 from figbench.measure.limits import why_too_large
+from figbench.measure.process import Launch
+from figbench.measure.standby import Standby
 from figbench.measure.subject import Subject
 from figbench.report import summary
 from figbench.report.conditions import MeasuredPrecision
@@ -56,6 +58,9 @@ class Cell:
     def _bounds(self) -> Bounds:
         return BOUNDS[self.launcher.device.platform, self.launcher.precision]
 
+    def is_due(self, round_: int) -> bool:
+        return self.to_retry or (self.failure is None and len(self.repeats) <= round_)
+
     def restore(self, result: Result) -> None:
         """Carry on from an earlier run. Any failure but a wrong result gets another try."""
         self.repeats = [*result.repeats, *result.repeats_before_failure]
@@ -68,10 +73,23 @@ class Cell:
             kept = len(self.repeats) if self.to_retry else None
             self._findings, self._check_seconds = result.check.findings[:kept], result.check.seconds
 
-    def measure(self, listener: Listener) -> None:
+    @property
+    def launch(self) -> Launch | None:
+        """Of its next worker, if it can have one."""
+        if self.launcher.why_unsupported:
+            return None
+        return self.launcher.launch(self._task, self.subject.stored)
+
+    @property
+    def _task(self) -> Measure:
+        subject = self.subject
+        how = (self.launcher.mode, subject.seed, subject.window, not self.repeats)
+        return Measure(subject.workload, *how, subject.task == "inference")
+
+    def measure(self, listener: Listener, standby: Standby | None = None) -> None:
         """Add one checked repeat, or fail. Raises `CardFault`, having failed too."""
         try:
-            self._conclude(self._repeat(listener))
+            self._conclude(self._repeat(listener, standby))
         except CardFault as fault:
             self._conclude(Failed("crashed", str(fault)))
             raise
@@ -82,18 +100,19 @@ class Cell:
             self._earlier_failures.append(f"{self.failure.status}: {self.failure.reason}")
         self.failure, self.to_retry = failure, False
 
-    def _repeat(self, listener: Listener) -> Failed | None:
+    def _repeat(self, listener: Listener, standby: Standby | None) -> Failed | None:
         subject, launcher = self.subject, self.launcher
         listener.stage("preparing")
         _ = subject.digests  # fills the data cache outside any worker's time limit
         reason = why_too_large(subject.workload, launcher.mode, launcher.device)
         if reason and subject.task == "training":
             return Failed("oom", reason)
-        how = (launcher.mode, subject.seed, subject.window, not self.repeats)
-        task = Measure(subject.workload, *how, subject.task == "inference")
         watch = Watch(launcher.device)
-        outcome = launcher.run(task, listener, watch, subject.stored)
+        outcome = launcher.run(self._task, listener, watch, subject.stored, standby)
         if isinstance(outcome, Failed):
+            if outcome.status == "oom" and standby and standby.dismiss():
+                listener.say("Memory ran out while the next worker waited. Trying again without.")
+                return self._repeat(listener, None)
             return outcome
         assert isinstance(outcome, Measured)
         listener.stage("comparing with the reference")

@@ -51,12 +51,16 @@ class CodeCache:
         }
 
 
+def usual_folder(backend: str) -> Path:
+    return cache_folder(f"compiled-{backend}") / "0"
+
+
 @contextmanager
 def code_cache(backend: str, say: Callable[[str], None]) -> Iterator[CodeCache]:
     """For one worker alone, so that nothing else is half written. Runs at one time get one each."""
     with ExitStack() as held:
         try:
-            mine = CodeCache(_first_free(cache_folder(f"compiled-{backend}"), held))
+            mine = CodeCache(_first_free(usual_folder(backend).parent, held))
             mine.mend(say)
         except (OSError, NotImplementedError) as error:  # the latter without file locks
             say(f"Cannot use the cache of compiled code, so this worker starts without: {error}")

@@ -12,11 +12,12 @@ from figbench.data.stored import Stored
 from figbench.install.installation import Installation
 from figbench.machine.devices import why_not_precision
 from figbench.machine.watch import Watch
-from figbench.measure.code_cache import code_cache
+from figbench.measure.code_cache import code_cache, usual_folder
 from figbench.measure.environment import fixed_settings, recorded, worker_environment
-from figbench.measure.process import Worker, started
+from figbench.measure.process import Launch, Worker, started
+from figbench.measure.standby import Standby
 from figbench.report.format import Device, Lowering
-from figbench.worker.messages import Failed, Job, Outcome, Task
+from figbench.worker.messages import Failed, Job, Measure, Outcome, Task
 
 
 class Listener(Protocol):
@@ -51,27 +52,46 @@ class Launcher:
         installation, environment = self.installation, recorded(self.environment(cache=Path()))
         return Lowering(installation.backend.revision, choices, installation.libraries, environment)
 
+    def launch(self, task: Task, data: Stored | None, cache: Path | None = None) -> Launch:
+        """Without `cache`, for the one that a worker gets unless another run holds it."""
+        backend, imports = self.installation.backend, []
+        # Other jobs can fill the pipe, and sending one would wait on an import that hangs.
+        if isinstance(task, Measure):
+            imports = [backend.predictor if task.inference else backend.trainers[self.mode]]
+        environment = self.environment(cache or usual_folder(self.installation.name))
+        inherited = [data.descriptor] if data else []
+        return Launch(self.installation.python, environment, inherited, [*filter(None, imports)])
+
     def run(
-        self, task: Task, listener: Listener, watch: Watch | None = None, data: Stored | None = None
+        self,
+        task: Task,
+        listener: Listener,
+        watch: Watch | None = None,
+        data: Stored | None = None,
+        standby: Standby | None = None,
     ) -> Outcome:
         if reason := self.why_unsupported:
             return Failed("unsupported", reason)
-        with self.working(task, listener, watch, data) as (_, outcome):
+        with self.working(task, listener, watch, data, standby) as (_, outcome):
             return outcome
 
     @contextmanager
     def working(
-        self, task: Task, listener: Listener, watch: Watch | None = None, data: Stored | None = None
+        self,
+        task: Task,
+        listener: Listener,
+        watch: Watch | None = None,
+        data: Stored | None = None,
+        standby: Standby | None = None,
     ) -> Iterator[tuple[Worker, Outcome]]:
         """The worker, which may take orders, and its first answer."""
-        name, python = self.installation.name, self.installation.python
+        name, start = self.installation.name, standby.started if standby else started
         with code_cache(name, listener.say) as cache:
             settings = fixed_settings(self.installation.backend, self.device, cache.folder)
             how = (self.device.platform, self.precision, settings)
             job = Job(registry.target(name), *how, task, data.descriptor if data else None)
-            environment = self.environment(cache.folder)
-            inherited = [data.descriptor] if data else []
-            with started(python, environment, inherited, self.timeout, listener.stage) as worker:
+            launch = self.launch(task, data, cache.folder)
+            with start(launch, self.timeout, listener.stage) as worker:
                 yield worker, worker.ask(job, watch)
             if not worker.failed:
                 cache.seal()

@@ -30,61 +30,87 @@ SIGNAL_SECONDS = 2
 _DECODER = msgspec.msgpack.Decoder(Stage | Edge | Outcome)
 
 
+@dataclass(frozen=True)
+class Launch:
+    """All that a worker is told before its job."""
+
+    python: str
+    environment: Mapping[str, str]
+    inherited: Sequence[int]
+    imports: Sequence[str]
+    """What it loads of its backend before it reads the job, as "module:name"."""
+
+
+@dataclass(frozen=True)
+class Process:
+    launch: Launch
+    connection: Connection
+    popen: subprocess.Popen[bytes]
+    log: IO[bytes]
+    kills_before: int
+
+
 @dataclass
 class Worker:
-    _connection: Connection
-    _process: subprocess.Popen[bytes]
-    _log: IO[bytes]
+    _process: Process
     _timeout: float
     """For each stage."""
     _on_stage: Callable[[str], None]
-    _kills_before: int
     failed: bool = False
 
     @property
     def pid(self) -> int:
-        return self._process.pid
+        return self._process.popen.pid
 
     def ask(self, message: Job | Order, watch: Watch | None = None) -> Outcome:
         """An open watch is sampled meanwhile. The worker may also open and close it."""
         self.failed = True  # and stays so if we are interrupted
+        connection, popen = self._process.connection, self._process.popen
         try:
-            self._connection.send_bytes(msgspec.msgpack.encode(message))
-            outcome = _listen(self._connection, self._process, self._timeout, self._on_stage, watch)
+            connection.send_bytes(msgspec.msgpack.encode(message))
+            outcome = _listen(connection, popen, self._timeout, self._on_stage, watch)
         except (EOFError, OSError, psutil.NoSuchProcess):
             outcome = self._last_words()
         self.failed = isinstance(outcome, Failed)
         return outcome
 
     def _last_words(self) -> Failed:
+        popen, log = self._process.popen, self._process.log
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
-        if self._process.returncode == -signal.SIGTERM:
+            popen.wait(5)
+        if popen.returncode == -signal.SIGTERM:
             sleep(SIGNAL_SECONDS)  # Slurm and systemd signal every process: ours may be next
-        self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
-        log_tail = self._log.read().decode(errors="replace")
-        return _death(self._process.returncode, log_tail, oom_kills() > self._kills_before)
+        log.seek(max(0, log.seek(0, os.SEEK_END) - LOG_TAIL_BYTES))
+        log_tail = log.read().decode(errors="replace")
+        return _death(popen.returncode, log_tail, oom_kills() > self._process.kills_before)
 
 
 @contextmanager
-def started(
-    python: str,
-    environment: Mapping[str, str],
-    inherited: Sequence[int],
-    timeout: float,
-    on_stage: Callable[[str], None],
-) -> Iterator[Worker]:
+def started(launch: Launch, timeout: float, on_stage: Callable[[str], None]) -> Iterator[Worker]:
     """A worker that waits for its job."""
+    with spawned(launch) as process:
+        yield Worker(process, timeout, on_stage)
+
+
+@contextmanager
+def spawned(launch: Launch) -> Iterator[Process]:
     ours, theirs = Pipe()
     kills_before = oom_kills()
     with ours, tempfile.TemporaryFile() as log, _doomed_group() as group:
         with theirs:
-            arguments = (str(theirs.fileno()), json.dumps(registry.package_folders()))
+            folders = json.dumps(registry.package_folders())
             process = subprocess.Popen(
                 # -P: the script's folder has modules named like the standard library's.
-                [python, "-P", boot.__file__, *arguments],
-                env=environment,
-                pass_fds=[theirs.fileno(), *inherited],
+                [
+                    launch.python,
+                    "-P",
+                    boot.__file__,
+                    str(theirs.fileno()),
+                    folders,
+                    *launch.imports,
+                ],
+                env=launch.environment,
+                pass_fds=[theirs.fileno(), *launch.inherited],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -93,7 +119,7 @@ def started(
         try:
             with suppress(OSError):  # if memory runs out, the kernel is to take it and not us
                 Path("/proc", str(process.pid), "oom_score_adj").write_text("1000")
-            yield Worker(ours, process, log, timeout, on_stage, kills_before)
+            yield Process(launch, ours, process, log, kills_before)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(group, signal.SIGKILL)

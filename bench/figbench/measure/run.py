@@ -17,6 +17,7 @@ from figbench.measure.cell import Cell, key_of
 from figbench.measure.launcher import Launcher, Listener
 from figbench.measure.limits import require_room_on_host
 from figbench.measure.resume import require_same_conditions
+from figbench.measure.standby import Standby
 from figbench.measure.subject import Expectations, Subject
 from figbench.report import summary
 from figbench.report.format import Ceilings, Device, Report, Result, Size, Task, Until
@@ -62,6 +63,7 @@ class Run:
         self._complete = False
         self._until = request.until
         self._probes: list[Ceilings] = []
+        self._standby = Standby(self._host, request.device)
         for workload in request.workloads:
             require_room_on_host(workload, self._host)
         device, window = request.device, (request.device.platform, request.epochs, request.steps)
@@ -100,6 +102,12 @@ class Run:
 
     def measure(self, observer: Observer) -> Iterator[None]:
         """Pauses after each piece of work, when the report has grown."""
+        try:
+            yield from self._measure(observer)
+        finally:
+            self._standby.dismiss()
+
+    def _measure(self, observer: Observer) -> Iterator[None]:
         for soak in self._soaks:
             observer.starting(f"{soak.subject.workload.name}, soak", 0, 1)
             soak.measure(observer)
@@ -111,9 +119,12 @@ class Run:
         cheapest_first = sorted(self._cells, key=_cost)
         turns = list(itertools.product(range(repeats), cheapest_first))
         for done, (round_, cell) in enumerate(turns):
-            if cell.to_retry or (cell.failure is None and len(cell.repeats) <= round_):
+            if cell.is_due(round_):
+                later = (each.launch for due, each in turns[done + 1 :] if each.is_due(due))
+                self._standby.upcoming = next(filter(None, later), None)
                 self._repeat(cell, observer, f"{len(cell.repeats) + 1}/{repeats}", done, len(turns))
                 yield
+        self._standby.dismiss()
 
         while self._until and (unsettled := self._unsettled(cheapest_first, self._until)):
             cell, started = min(unsettled, key=lambda cell: len(cell.repeats)), monotonic()
@@ -154,7 +165,7 @@ class Run:
         workload, batch, *how = cell.key
         sized = workload if cell.subject.size == "standard" else f"{workload} batch {batch}"
         observer.starting(f"{sized} {' '.join(map(str, how))}, repeat {number}", done, total)
-        cell.measure(observer)
+        cell.measure(observer, self._standby)
         observer.finished(cell.result())
 
     def _unsettled(self, cells: list[Cell], until: Until) -> list[Cell]:

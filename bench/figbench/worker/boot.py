@@ -19,10 +19,10 @@ class Lender:
 
 
 if __name__ == "__main__":
-    descriptor, folders = sys.argv[1:]
+    descriptor, folders, *imports = sys.argv[1:]
     sys.meta_path.insert(0, Lender(json.loads(folders)))
 
     from figbench.worker.serve import serve
 
-    serve(int(descriptor))
+    serve(int(descriptor), imports)
     os._exit(0)  # frameworks take seconds to tear down

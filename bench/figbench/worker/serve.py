@@ -1,8 +1,10 @@
 """Doing one job, and turning whatever goes wrong into an outcome."""
 
+import gc
 import re
 import traceback
 from multiprocessing.connection import Connection
+from pkgutil import resolve_name
 
 from figbench.errors import Unavailable
 from figbench.worker.assignment import Assignment
@@ -18,9 +20,18 @@ _OUT_OF_MEMORY = re.compile(
 )
 
 
-def serve(descriptor: int) -> None:
-    assignment = Assignment(Connection(descriptor))
+def serve(descriptor: int, imports: list[str]) -> None:
+    """The imports come first, since a worker may be started before its job is due."""
+    connection = Connection(descriptor)
     try:
+        try:
+            for target in imports:
+                resolve_name(target)
+            # Later collections then skip the framework's million objects.
+            gc.collect()
+            gc.freeze()
+        finally:
+            assignment = Assignment(connection)  # so that a failure is the job's answer
         outcome = _work(assignment)
     except Unavailable as error:
         outcome = Failed("unsupported", str(error))
