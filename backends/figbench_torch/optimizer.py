@@ -68,8 +68,7 @@ class Optimizer(HeldState):
         self._optimizer.zero_grad()
         for index, param in enumerate(self._params):
             if update := self._own_updates.get(param):
-                held = [param.detach(), *(slot[index] for slot in self.slots)]
-                update(settings, self._next_rates(index), held)
+                update(settings, self._next_rates(index), self.held[param])
             if (limit := self.limits[index]) is not None:
                 self._constrain(self._keras_view(param.detach()), limit)
 

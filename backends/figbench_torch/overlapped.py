@@ -38,7 +38,6 @@ class OverlappedStep(Step):
         self._count = torch.zeros((), dtype=torch.int64, device=device)
         params = list(self.network.parameters())
         self.state = HeldState(setup.workload, params, keras_view, [self._count])
-        self._held = {p: [p.detach(), *s] for p, *s in zip(params, *self.state.slots, strict=True)}
         self._limits = dict(zip(params, self.state.limits, strict=True))
 
     def __call__(self) -> None:
@@ -86,11 +85,11 @@ class OverlappedStep(Step):
         if product := block.product:
             # Dense layers share a lane, because cuBLAS sets aside a workspace for each.
             lane = "dense" if isinstance(product, Dense) else product
-            kernel = self._held[product.kernel], self._limits[product.kernel]
+            kernel = self.state.held[product.kernel], self._limits[product.kernel]
             lanes.run(lane, _update_kernel, *how, product, *kernel, x, gradient)
-            lanes.run("small", _update_bias, *how, self._held[product.bias], gradient)
+            lanes.run("small", _update_bias, *how, self.state.held[product.bias], gradient)
         if params:
-            held = [self._held[param] for param in params]
+            held = [self.state.held[param] for param in params]
             lanes.run("small", _update_each, *how, held, found[: len(params)])
         return found[-1] if found else gradient
 

@@ -27,6 +27,8 @@ class HeldState:
             [torch.zeros_like(param) for param in self._params]
             for _ in range(workload.optimizer.slots)
         ]
+        self.held = {p: [p.detach(), *s] for p, *s in zip(self._params, *self.slots, strict=True)}
+        """Each parameter with its slots, as `descend` takes them."""
 
     @torch.no_grad()
     def load(self, state: State) -> None:
