@@ -27,7 +27,7 @@ def serve(descriptor: int, imports: list[str]) -> None:
         try:
             for target in imports:
                 resolve_name(target)
-            # Later collections then skip the framework's million objects.
+            # Later collections then skip all that the imports made.
             gc.collect()
             gc.freeze()
         finally:
