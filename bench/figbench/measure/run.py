@@ -63,7 +63,6 @@ class Run:
         self._complete = False
         self._until = request.until
         self._probes: list[Ceilings] = []
-        self._standby = Standby(self._host, request.device)
         for workload in request.workloads:
             require_room_on_host(workload, self._host)
         device, window = request.device, (request.device.platform, request.epochs, request.steps)
@@ -102,29 +101,14 @@ class Run:
 
     def measure(self, observer: Observer) -> Iterator[None]:
         """Pauses after each piece of work, when the report has grown."""
-        try:
-            yield from self._measure(observer)
-        finally:
-            self._standby.dismiss()
-
-    def _measure(self, observer: Observer) -> Iterator[None]:
         for soak in self._soaks:
             observer.starting(f"{soak.subject.workload.name}, soak", 0, 1)
             soak.measure(observer)
             observer.finished(soak.result())
             yield
 
-        repeats = self._request.repeats
-        # A round gives each cell one repeat, so that a slow spell cannot hit one cell alone.
         cheapest_first = sorted(self._cells, key=_cost)
-        turns = list(itertools.product(range(repeats), cheapest_first))
-        for done, (round_, cell) in enumerate(turns):
-            if cell.is_due(round_):
-                later = (each.launch for due, each in turns[done + 1 :] if each.is_due(due))
-                self._standby.upcoming = next(filter(None, later), None)
-                self._repeat(cell, observer, f"{len(cell.repeats) + 1}/{repeats}", done, len(turns))
-                yield
-        self._standby.dismiss()
+        yield from self._rounds(cheapest_first, observer)
 
         while self._until and (unsettled := self._unsettled(cheapest_first, self._until)):
             cell, started = min(unsettled, key=lambda cell: len(cell.repeats)), monotonic()
@@ -161,11 +145,34 @@ class Run:
             workloads=list(self._request.workloads),
         )
 
-    def _repeat(self, cell: Cell, observer: Observer, number: str, done: int, total: int) -> None:
+    def _rounds(self, cells: list[Cell], observer: Observer) -> Iterator[None]:
+        """A round gives each cell one repeat, so that a slow spell cannot hit one cell alone."""
+        repeats, standby = self._request.repeats, Standby(self._host, self._request.device)
+        turns = list(itertools.product(range(repeats), cells))
+        try:
+            for done, (round_, cell) in enumerate(turns):
+                if cell.is_due(round_):
+                    later = (each.launch for due, each in turns[done + 1 :] if each.is_due(due))
+                    standby.upcoming = next(filter(None, later), None)
+                    number = f"{len(cell.repeats) + 1}/{repeats}"
+                    self._repeat(cell, observer, number, done, len(turns), standby)
+                    yield
+        finally:
+            standby.dismiss()
+
+    def _repeat(
+        self,
+        cell: Cell,
+        observer: Observer,
+        number: str,
+        done: int,
+        total: int,
+        standby: Standby | None = None,
+    ) -> None:
         workload, batch, *how = cell.key
         sized = workload if cell.subject.size == "standard" else f"{workload} batch {batch}"
         observer.starting(f"{sized} {' '.join(map(str, how))}, repeat {number}", done, total)
-        cell.measure(observer, self._standby)
+        cell.measure(observer, standby)
         observer.finished(cell.result())
 
     def _unsettled(self, cells: list[Cell], until: Until) -> list[Cell]:
