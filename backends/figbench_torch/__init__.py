@@ -13,6 +13,11 @@ def _environment(platform: Platform, cache: Path) -> dict[str, str | None]:
         "TORCH_COMPILE_DISABLE": None,
         "TORCHDYNAMO_DISABLE": None,
         "TORCHDYNAMO_SUPPRESS_ERRORS": None,
+        # Inductor can hand its code over for storing only through its caches.
+        "TORCH_COMPILE_FORCE_DISABLE_CACHES": None,
+        "TORCHINDUCTOR_FORCE_DISABLE_CACHES": None,
+        "TORCHINDUCTOR_AUTOGRAD_CACHE": None,
+        "TORCHINDUCTOR_FX_GRAPH_CACHE": None,
     }
 
 
@@ -27,7 +32,7 @@ def _requirements(wheels: Wheels) -> tuple[str, ...]:
 
 
 BACKEND = Backend(
-    revision=6,
+    revision=7,
     trainers={"stock": "figbench_torch.stock:Stock", "tuned": "figbench_torch.tuned:Tuned"},
     operations="figbench_torch.operations:TorchOperations",
     modules=("torch",),

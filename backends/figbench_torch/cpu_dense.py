@@ -9,7 +9,7 @@ from torch import Tensor
 
 from figbench.spec.optimizers import Optimizer
 from figbench_torch import layers
-from figbench_torch.layers import fused
+from figbench_torch.compiling import fused
 from figbench_torch.updates import descend
 
 BLOCK_VALUES = 2**20

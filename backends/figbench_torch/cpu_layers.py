@@ -14,8 +14,8 @@ from figbench.spec import layers as spec
 from figbench.spec.layers import Window
 from figbench.spec.workload import Node
 from figbench_torch import layers
+from figbench_torch.compiling import fused
 from figbench_torch.cpu_dense import Dense
-from figbench_torch.layers import fused
 from figbench_torch.winograd import Gradients
 
 MAX_UNROLLED = 5

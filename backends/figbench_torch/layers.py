@@ -16,6 +16,7 @@ from figbench.plan.masks import keep_mask
 from figbench.spec import layers
 from figbench.spec.layers import Window
 from figbench.spec.workload import Node
+from figbench_torch.compiling import fused
 
 
 def lower(node: Node) -> nn.Module:
@@ -43,11 +44,6 @@ def lower(node: Node) -> nn.Module:
 def keras_view(tensor: Tensor) -> Tensor:
     """A parameter, or its optimizer state, in the plan's layout. Only convolutions differ."""
     return tensor.permute(2, 3, 1, 0) if tensor.ndim == 4 else tensor
-
-
-def fused(function: Any) -> Any:
-    """One kernel for a chain of elementwise operations. Inside a larger compile it is inlined."""
-    return torch.compile(function, fullgraph=True, dynamic=False)
 
 
 class Product(nn.Module):

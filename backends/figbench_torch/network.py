@@ -9,8 +9,9 @@ from torch import Tensor, nn
 from figbench.backend.interface import Setup
 from figbench.plan.schedule import Schedule
 from figbench.plan.warps import source_pixels
+from figbench_torch.compiling import fused
 from figbench_torch.device import autocast
-from figbench_torch.layers import Dropout, fused
+from figbench_torch.layers import Dropout
 
 
 def warp_and_scale(offset: Tensor, x: Tensor, warps: Tensor | None = None) -> Tensor:

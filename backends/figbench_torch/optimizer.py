@@ -10,7 +10,7 @@ from figbench.backend.interface import Mode
 from figbench.spec import optimizers
 from figbench.spec.optimizers import Adam
 from figbench.spec.workload import Workload
-from figbench_torch.layers import fused
+from figbench_torch.compiling import fused
 from figbench_torch.state import HeldState
 from figbench_torch.updates import limit_norm, rates_after
 

@@ -13,8 +13,9 @@ from torch import Tensor, nn
 from figbench.backend.interface import Setup
 from figbench.plan.schedule import Schedule
 from figbench.spec.optimizers import Optimizer
+from figbench_torch.compiling import compiled
 from figbench_torch.graphs import Lanes
-from figbench_torch.layers import Dense, Dropout, MaxPool, Product, fused, keras_view
+from figbench_torch.layers import Dense, Dropout, MaxPool, Product, keras_view
 from figbench_torch.network import losses
 from figbench_torch.state import HeldState
 from figbench_torch.step import Step
@@ -57,7 +58,7 @@ class OverlappedStep(Step):
         self._lanes.join()
         _count_step(self._count, self.position, self.loss_sum, loss)
 
-    @fused
+    @compiled
     def _forward(
         self, block: Block, z: Tensor | None, bias: Tensor | None
     ) -> tuple[Tensor, Tensor]:
@@ -105,7 +106,7 @@ def _blocks(layers: nn.ModuleList) -> Iterator[Block]:
     yield Block(leading, None)
 
 
-@fused
+@compiled
 def _update_kernel(
     settings: Optimizer,
     rates: Tensor,
@@ -120,12 +121,12 @@ def _update_kernel(
     descend(settings, rates, held, gradient, limit)
 
 
-@fused
+@compiled
 def _update_bias(settings: Optimizer, rates: Tensor, held: list[Tensor], dz: Tensor) -> None:
     descend(settings, rates, held, dz.flatten(0, -2).sum(0, dtype=torch.float32), None)
 
 
-@fused
+@compiled
 def _update_each(
     settings: Optimizer, rates: Tensor, held: list[list[Tensor]], gradients: tuple[Tensor, ...]
 ) -> None:
@@ -133,12 +134,12 @@ def _update_each(
         descend(settings, rates, each, gradient, None)
 
 
-@fused
+@compiled
 def _set_rates(settings: Optimizer, rates: Tensor, count: Tensor) -> None:
     rates.copy_(torch.stack(rates_after(settings, count.double())))
 
 
-@fused
+@compiled
 def _count_step(count: Tensor, position: Tensor, loss_sum: Tensor, loss: Tensor) -> None:
     count += 1
     position += 1

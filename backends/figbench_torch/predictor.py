@@ -10,6 +10,7 @@ from figbench.backend.interface import Predictor, Serving
 from figbench.backend.rewrite import SUBSAMPLE, rewritten
 from figbench.portable import Array
 from figbench_torch import cpu_layers, device, graphs, layers, native
+from figbench_torch.compiling import compiled
 from figbench_torch.network import warp_and_scale
 
 
@@ -32,7 +33,7 @@ class TorchPredictor(Predictor):
         how = (*rewrites, *cpu_layers.choices(self._model.children()), "compiled-elementwise")
         self.choices = how if tuned else (*rewrites, "eager")
         if tuned and serving.platform == "cuda":
-            self._run = graphs.capture(layers.fused(self._forward), rewind=lambda: None)
+            self._run = graphs.capture(compiled(self._forward), rewind=lambda: None)
             self.choices = (*rewrites, "compiled-forward", "cuda-graph")
 
     def load(self, params: list[Array]) -> None:

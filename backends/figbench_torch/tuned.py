@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 import torch
-import torch._inductor.compile_fx  # now, while a worker may still be waiting for its turn
 
+import figbench_torch.code_store  # noqa: F401  (now, while a worker may be waiting for its turn)
 from figbench.backend.interface import Setup, TunedTrainer
 from figbench.plan.schedule import Schedule
 from figbench.plan.state import State, initial_state

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from figbench.backend.winograd import Arrays, Matrix, Tiling
 from figbench.spec.workload import Node
-from figbench_torch.layers import fused
+from figbench_torch.compiling import fused
 
 
 def _pad(x: Tensor, edges: list[tuple[int, int]]) -> Tensor:

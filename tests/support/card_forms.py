@@ -138,7 +138,10 @@ def run_after_forgetting_the_compiled_step(target, workload):
     if target.backend == "torch":
         import torch
 
+        from figbench_torch import compiling
+
         torch.compiler.reset()
+        compiling._loaded.clear()
     elif target.backend.endswith("jax"):
         import jax
 
@@ -155,10 +158,10 @@ def run_after_forgetting_the_compiled_step(target, workload):
 def torch_graph_break():
     import torch
 
-    from figbench_torch.layers import fused
+    from figbench_torch.compiling import compiled
 
     try:
-        fused(lambda x: x + 1 if x.sum() > 0 else x)(torch.ones(2))
+        compiled(lambda x: x + 1 if x.sum() > 0 else x)(torch.ones(2))
     except RuntimeError as error:
         return type(error).__name__
     return "it ran"
