@@ -116,7 +116,11 @@ class Dropout(nn.Module):
         return y
 
 
-_srelu = fused(lambda x, *params: srelu(x, params, torch).to(x.dtype))
+@fused
+def _srelu(x: Tensor, *params: Tensor) -> Any:
+    y = srelu(x, params, torch)
+    # Compiled by torch 2.11, a `Function` that ends in an idle cast gets a gradient of zero.
+    return y if y.dtype == x.dtype else y.to(x.dtype)
 
 
 @fused
