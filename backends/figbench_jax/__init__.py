@@ -27,7 +27,7 @@ def jax_requirement(wheels: Wheels) -> str:
 
 
 BACKEND = Backend(
-    revision=6,
+    revision=7,
     trainers={"stock": "figbench_jax.stock:Stock", "tuned": "figbench_jax.tuned:Tuned"},
     operations=JAX_OPERATIONS,
     modules=("jax", "flax", "optax"),

@@ -8,7 +8,7 @@ from jax import Array
 from figbench.backend.interface import Precision, Serving, Setup
 from figbench.backend.winograd import CHOICE, pays
 from figbench.spec.workload import Node
-from figbench_jax import thin, winograd
+from figbench_jax import device, huge_dense, thin, winograd
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,13 @@ class CpuForms:
             return None
         if self.training and pays(node, self.batch, self.precision):
             return CHOICE
+        if self.batch > 1 and huge_dense.pays(node) and device.prefers_eigen("cpu"):
+            return huge_dense.CHOICE
         return thin.choice(node, self.batch)
 
     def product(self, node: Node, x: Array, kernel: Array) -> Any:
         """For a layer that has a choice."""
-        multiply = winograd.convolve if self.choice(node) == CHOICE else thin.product
+        if (choice := self.choice(node)) == huge_dense.CHOICE:
+            return huge_dense.product(x, kernel)
+        multiply = winograd.convolve if choice == CHOICE else thin.product
         return multiply(node, x, kernel)

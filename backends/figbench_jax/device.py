@@ -59,19 +59,19 @@ def compute_type(precision: Precision) -> Any:
 def choices(setup: Setup | Serving, mode: Mode) -> tuple[str, ...]:
     # XLA on a CPU rounds operands to bfloat16, but then multiplies them as float32.
     widened = (WIDENED_BF16,) if (setup.platform, setup.precision) == ("cpu", "bf16") else ()
-    eigen = ("eigen-convolutions",) if mode == "tuned" and _prefers_eigen(setup.platform) else ()
+    eigen = ("eigen-convolutions",) if mode == "tuned" and prefers_eigen(setup.platform) else ()
     inline = mode == "tuned" and isinstance(setup, Setup) and _runs_inline(setup)
     return *widened, *eigen, *("inline-dispatch",) * inline
 
 
-def _prefers_eigen(platform: Platform) -> bool:
+def prefers_eigen(platform: Platform) -> bool:
     # The option is experimental, so it is given only to the releases on which it was measured.
     return platform == "cpu" and jax.__version_info__ < (0, 13)
 
 
 def tuned_jit(platform: Platform, function: Callable[..., Any], donate: bool) -> Any:
     """`donate` gives up the first argument's memory."""
-    options = _WITHOUT_YNN_CONVOLUTIONS if _prefers_eigen(platform) else None
+    options = _WITHOUT_YNN_CONVOLUTIONS if prefers_eigen(platform) else None
     return jax.jit(function, donate_argnums=0 if donate else (), compiler_options=options)
 
 

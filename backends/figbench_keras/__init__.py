@@ -77,7 +77,7 @@ ON_TENSORFLOW = Backend(
 )
 
 ON_JAX = Backend(
-    revision=6,
+    revision=7,
     trainers={"stock": "figbench_keras.on_jax:Stock", "tuned": "figbench_keras.on_jax:Tuned"},
     operations=JAX_OPERATIONS,
     modules=("keras", "jax"),
