@@ -31,7 +31,7 @@ def traces_and_results(folder):
     x = torch.arange(16.0).view(4, 4)
     source = shutil.copytree(Path(code_store.__file__).parent, folder / "source")
     (source / "layers.py").write_text("# edited")
-    with mock.patch.object(code_store, "cache_dir", lambda: folder):
+    with mock.patch.object(code_store, "cache_dir", return_value=folder):
         call(x)
         call(x + 1)
         call(x, factor=3.0)

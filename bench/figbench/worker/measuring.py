@@ -28,7 +28,7 @@ def measure(assignment: Assignment, task: Measure) -> Measured | Failed:
 
     assignment.announce("compiling")
     trainer, plan, started = lower(task.workload)
-    trainer.load(plan.initial_state())
+    trainer.load(initial := plan.initial_state())
     timing.lap(trainer, timing.every_batch_size(plan, task.window))
     compile_seconds = perf_counter() - started
 
@@ -37,9 +37,12 @@ def measure(assignment: Assignment, task: Measure) -> Measured | Failed:
     started = perf_counter()
     timing.warm_up(trainer, plan, timing.WARMUP_SECONDS)
     # That took as many steps as fit. Start again, so that every process times the same ones.
-    trainer.load(plan.initial_state())
+    trainer.load(initial)
+    del initial
+    # A first step may copy the loaded state, and the heap would keep that room.
+    settling_steps = timing.lap(trainer, schedules[0].select([0])).steps
     forget_setup()
-    settling_steps = timing.warm_up(trainer, plan, seconds=0)
+    settling_steps += timing.warm_up(trainer, plan, seconds=0)
     warmup_seconds = perf_counter() - started
 
     assignment.mark_window(opening=True)

@@ -25,11 +25,7 @@ def serve(descriptor: int, imports: list[str]) -> None:
     connection = Connection(descriptor)
     try:
         try:
-            for target in imports:
-                resolve_name(target)
-            # Later collections then skip all that the imports made.
-            gc.collect()
-            gc.freeze()
+            _import_early(imports)
         finally:
             assignment = Assignment(connection)  # so that a failure is the job's answer
         outcome = _work(assignment)
@@ -40,6 +36,16 @@ def serve(descriptor: int, imports: list[str]) -> None:
         reason = " ".join(f"{type(error).__name__}: {error}".split())
         outcome = Failed("oom" if _OUT_OF_MEMORY.search(reason) else "crashed", reason[:500])
     assignment.send(outcome)
+
+
+def _import_early(targets: list[str]) -> None:
+    """Nearly all that imports make lives on, so the collector looks at it once and never again."""
+    gc.disable()
+    for target in targets:
+        resolve_name(target)
+    gc.collect()
+    gc.freeze()
+    gc.enable()
 
 
 def _work(assignment: Assignment) -> Outcome:
