@@ -70,7 +70,7 @@ class Misbehaving(NumpyTrainer):
                     )
                     Path("hanging").write_text(f"{os.getpid()} {compiler.pid}")
                     time.sleep(120)
-            case "hangs while timed" if self.calls == 5:
+            case "hangs while timed" if self.calls == 6:
                 time.sleep(120)
             case "miscalculates":
                 schedule = schedule._replace(indices=np.roll(schedule.indices, 1))
@@ -82,7 +82,7 @@ class Misbehaving(NumpyTrainer):
                     time.sleep(0.02)
             case "shirks":
                 schedule = schedule.select(slice(3))
-            case "spikes" if self.calls in (1, 5):
+            case "spikes" if self.calls in (1, 6):
                 np.ones((600 if self.calls == 1 else 200) * 2**20, np.uint8)
             case "ailing":
                 return self.ailing(schedule, ready)
