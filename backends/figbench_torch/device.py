@@ -40,7 +40,7 @@ def prepare_tuned(platform: Platform, precision: Precision) -> torch.device:
         raise Unavailable("something in this Python, such as a sitecustomize, disables Dynamo.")
     torch.backends.cudnn.benchmark = True
     torch.set_flush_denormal(True)  # as XLA and TensorFlow do; Adam's idle moments decay that far
-    # The fused helpers compile once for each layer that uses them.
+    # A card's blocks and updates compile once for each layer that uses them.
     torch._dynamo.config.recompile_limit = 1024
     torch._dynamo.config.accumulated_recompile_limit = 4096
     return device

@@ -35,4 +35,5 @@ def test_compiling_again_is_an_error(target):
         said = call(run_after_forgetting_the_compiled_step, target, specs.every_layer())
         assert re.search("traced the step again|fail_on_recompile", said)
         if target.backend == "torch":
-            assert call(torch_graph_break) == "Unsupported"
+            assert call(torch_graph_break, "compiled") == "Unsupported"
+            assert "DataDependent" in call(torch_graph_break, "fused")

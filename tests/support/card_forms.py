@@ -155,13 +155,13 @@ def run_after_forgetting_the_compiled_step(target, workload):
     return "it ran"
 
 
-def torch_graph_break():
+def torch_graph_break(decorator):
     import torch
 
-    from figbench_torch.compiling import compiled
+    from figbench_torch import compiling
 
     try:
-        compiled(lambda x: x + 1 if x.sum() > 0 else x)(torch.ones(2))
+        getattr(compiling, decorator)(lambda x: x + 1 if x.sum() > 0 else x)(torch.ones(2))
     except RuntimeError as error:
         return type(error).__name__
     return "it ran"
